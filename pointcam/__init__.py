@@ -1,0 +1,51 @@
+"""Learn 3D shapes without labels.
+
+Each public name is imported on first use, so that `import pointcam` is instant.
+"""
+
+__version__ = "0.1.0"
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .core.errors import InputError as InputError
+    from .core.errors import JobError as JobError
+    from .core.shape import Shape as Shape
+    from .data.dataset import Dataset as Dataset
+    from .data.loading import load_dataset as load_dataset
+    from .data.procedural import procedural_dataset as procedural_dataset
+    from .models.model import Model as Model
+    from .models.model import load as load
+    from .tasks.demo import demo as demo
+    from .tasks.embed import embed as embed
+    from .tasks.pretrain import pretrain as pretrain
+    from .tasks.probe import probe as probe
+    from .tasks.show import show as show
+
+_MODULES = {
+    "Dataset": "data.dataset",
+    "InputError": "core.errors",
+    "JobError": "core.errors",
+    "Model": "models.model",
+    "Shape": "core.shape",
+    "demo": "tasks.demo",
+    "embed": "tasks.embed",
+    "load": "models.model",
+    "load_dataset": "data.loading",
+    "pretrain": "tasks.pretrain",
+    "probe": "tasks.probe",
+    "procedural_dataset": "data.procedural",
+    "show": "tasks.show",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'pointcam' has no attribute {name!r}")
+    return getattr(import_module(f".{_MODULES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
