@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from .errors import InputError
 
-# %% ../../nbs/12_core/02_shape.ipynb #275e40aa
+# %% ../../nbs/12_core/02_shape.ipynb #cd73c996
 Array = NDArray[Any]
 ATTRIBUTES = ("normals", "colours", "intensity", "labels")
 
@@ -71,7 +71,11 @@ class Shape:
         """The shape without its NaN and infinite points, and without the faces that use them."""
         if np.isfinite(self.points).all():
             return self
-        keep = np.isfinite(self.points).all(axis=1)
+        keep = np.asarray(np.isfinite(self.points).all(axis=1))
+        if not keep.any():
+            raise InputError(
+                f"All {len(keep):,} points are NaN or infinite. Check the coordinates."
+            )
         faces = self.faces
         if faces is not None:
             faces = (np.cumsum(keep) - 1)[faces[keep[faces].all(axis=1)]]

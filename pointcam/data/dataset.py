@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['Skipped', 'Dataset']
 
-# %% ../../nbs/08_data/04_dataset.ipynb #16eac1aa
+# %% ../../nbs/08_data/04_dataset.ipynb #0cd22374
 import hashlib
 import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from ..core.shape import Array
 from .samples import Sample
 from .splits import deal_folds, families
 
-# %% ../../nbs/08_data/04_dataset.ipynb #2f123af4
+# %% ../../nbs/08_data/04_dataset.ipynb #24ae3273
 @dataclass(frozen=True)
 class Skipped:
     """A shape that was left out, and why."""
@@ -112,9 +113,8 @@ class Dataset:
     def take(self, rows: Sequence[int] | Array) -> "Dataset":
         """The shapes at `rows`."""
         columns = ("ids", "samples", "names", "given_splits", "groups")
-        return replace(
-            self, **{name: [getattr(self, name)[row] for row in rows] for name in columns}
-        )  # type: ignore[arg-type]
+        taken: dict[str, Any] = {c: [getattr(self, c)[row] for row in rows] for c in columns}
+        return replace(self, **taken)
 
     @cached_property
     def fingerprint(self) -> str:

@@ -34,7 +34,7 @@ def validation_shapes(dataset: Dataset, most: int) -> Dataset:
     )
     return dataset.take(rows[np.argsort(dataset.labels[rows] < 0, kind="stable")][:most])
 
-# %% ../../nbs/06_evaluation/05_monitors.ipynb #bd6931ad
+# %% ../../nbs/06_evaluation/05_monitors.ipynb #c0c1f4d1
 class Look(NamedTuple):
     """The validation shapes' `embeddings`, which copies were `found`, and the named `numbers`."""
 
@@ -78,14 +78,14 @@ class Validation:
         """Whether training helped, and the evidence in plain words."""
         before, after = self.before.numbers, self.latest.numbers
         evidence = (
-            f"Of {len(self.shapes):,} cropped copies, {after['retrieval']:.0%} find their original, "
-            f"against {before['retrieval']:.0%} before."
+            f"Of {len(self.shapes):,} cropped copies, {after['retrieval']:.0%} find their "
+            f"original, against {before['retrieval']:.0%} before."
         )
         helped = compare(self.before.found, self.latest.found) > 0 and not self.collapse
         if "validation_accuracy" in before and "validation_accuracy" in after:
             old, new = before["validation_accuracy"], after["validation_accuracy"]
             evidence += f" The validation probe went from {old:.1%} to {new:.1%}."
-            noise = (old * (1 - old) / np.sum(self.shapes.labels >= 0)) ** 0.5
+            noise = (old * (1 - old) / int(np.sum(self.shapes.labels >= 0))) ** 0.5
             helped = not self.collapse and (
                 new > old + 2 * noise or (helped and new >= old - noise)
             )

@@ -21,16 +21,16 @@ def spoil(sample: Sample, seed: int, keep: float = 0.6) -> Sample:
     near = rng.permutation(order[: max(2, round(keep * len(points)))])
     return take_sample(Shape(points[near[: min(max(2, len(near) * 3 // 4), 2048)]]))
 
-# %% ../../nbs/06_evaluation/03_retrieval.ipynb #a9430f27
+# %% ../../nbs/06_evaluation/03_retrieval.ipynb #e0ddeacb
 def finds_original(copies: Array, originals: Array) -> Array:
-    """Whether each row of `copies` has a higher cosine with its own original than with any other."""
+    """Whether each row of `copies` is nearer by cosine to its own original than to any other."""
     queries, known = (F.normalize(standardise(rows, originals)) for rows in (copies, originals))
     cosines = queries @ known.T
     own = cosines.diagonal().clone()
     return (own > cosines.fill_diagonal_(-2).amax(dim=1)).numpy()
 
-# %% ../../nbs/06_evaluation/03_retrieval.ipynb #92eee036
+# %% ../../nbs/06_evaluation/03_retrieval.ipynb #31212c47
 def compare(before: Array, after: Array) -> int:
     """1 if `after` is right clearly more often than `before`, -1 if clearly less, and else 0."""
-    gains, losses = np.sum(after & ~before), np.sum(before & ~after)
+    gains, losses = int(np.sum(after & ~before)), int(np.sum(before & ~after))
     return int(np.sign(gains - losses)) if abs(gains - losses) > 2 * np.sqrt(gains + losses) else 0

@@ -29,7 +29,7 @@ from .storage import MODEL_FILE, digest, read_model_file, write_model_file
 from ..networks.backbone import BACKBONES, Backbone, fit_statistics
 from ..networks.encoder import Encoder
 
-# %% ../../nbs/07_models/03_model.ipynb #10fb1eaf
+# %% ../../nbs/07_models/03_model.ipynb #5bd0deb8
 @dataclass(eq=False, repr=False)
 class Model:
     """A network that is ready to use.
@@ -52,7 +52,7 @@ class Model:
 
     def __repr__(self) -> str:
         parameters = sum(p.numel() for p in self.backbone.parameters())
-        return f"Model({self.backbone.name}, {parameters:,} parameters, embeddings of {self.backbone.width})"
+        return f"Model({self.backbone.name}, {parameters:,} parameters)"
 
     def load_dataset(
         self, data: Data, labels: Any = None, *, up: str | None = None, **options: Any
@@ -122,7 +122,9 @@ class Model:
             backbone = type(self.backbone)(self.backbone.settings)
         twin = Model(backbone.to(next(self.backbone.parameters()).device), self.preprocessing)
         rows = np.random.default_rng(0).permutation(len(samples))
-        some = [samples[row] for row in np.resize(rows, min(256, -(-len(rows) // 32) * 32))]
+        some = [
+            samples[row] for row in np.resize(rows, min(256, -(-len(rows) // 32) * 32)).tolist()
+        ]
         fit_statistics(backbone, twin.batches(some))
         return twin
 

@@ -5,13 +5,12 @@
 # %% auto #0
 __all__ = ['FORMAT', 'MODEL_FILE', 'digest', 'write_model_file', 'read_model_file']
 
-# %% ../../nbs/07_models/02_storage.ipynb #6335026e
+# %% ../../nbs/07_models/02_storage.ipynb #d3518fb0
 import hashlib
 import json
 from pathlib import Path
 from typing import Any
 
-import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
@@ -19,7 +18,7 @@ from torch import Tensor
 from ..core.errors import InputError
 from ..core.files import PathLike, whole_file
 
-# %% ../../nbs/07_models/02_storage.ipynb #1e405588
+# %% ../../nbs/07_models/02_storage.ipynb #97e6ae0d
 FORMAT, MODEL_FILE = "1", "model.safetensors"
 
 
@@ -28,7 +27,7 @@ def digest(tensors: dict[str, Tensor], description: dict[str, Any]) -> str:
     total = hashlib.sha256(json.dumps(description, sort_keys=True).encode())
     for name, tensor in sorted(tensors.items()):
         total.update(f"{name} {tensor.dtype} {list(tensor.shape)}".encode())
-        total.update(tensor.cpu().flatten().view(torch.uint8).numpy().tobytes())
+        total.update(tensor.cpu().numpy().tobytes())
     return total.hexdigest()
 
 
@@ -61,8 +60,8 @@ def read_model_file(where: PathLike) -> tuple[dict[str, Tensor], dict[str, Any]]
                 raise InputError(f"{path} holds another program's tensors, not a model. {remedy}")
             if header["pointcam_format"] != FORMAT:
                 raise InputError(
-                    f"{path} has format {header['pointcam_format']}, and this version reads {FORMAT}. "
-                    "Upgrade pointcam."
+                    f"{path} has format {header['pointcam_format']}, and this version reads "
+                    f"{FORMAT}. Upgrade pointcam."
                 )
             tensors = {name: stored.get_tensor(name).clone() for name in stored.keys()}
         description = json.loads(header["description"])

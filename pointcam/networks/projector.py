@@ -15,10 +15,10 @@ from torch import Tensor, nn
 
 from .linear import Linear, linear
 
-# %% ../../nbs/02_networks/07_projector.ipynb #642c09b3
+# %% ../../nbs/02_networks/07_projector.ipynb #b9c2101e
 @dataclass(frozen=True)
 class ProjectorSettings:
-    """The trunk's widths, the prototypes in each set, and its form. The defaults are the paper's."""
+    """The trunk's widths and form, and the prototypes in each set. Defaults are the paper's."""
 
     hidden: int = 1024
     width: int = 256

@@ -20,7 +20,7 @@ from ..networks.tokenizer import PatchTokenizer, Position
 from ..networks.transformer import Block
 from .mask_losses import diversity, sparsity
 
-# %% ../../nbs/03_objectives/03_masking.ipynb #c156ab4e
+# %% ../../nbs/03_objectives/03_masking.ipynb #86e5ed2f
 class Masks(NamedTuple):
     """How much each mask hides of each patch, `(clouds, masks, patches)`, and a scalar penalty."""
 
@@ -33,7 +33,7 @@ class MaskingStrategy(nn.Module, ABC):
 
     @abstractmethod
     def forward(self, patches: Patches, tokens: Tensor) -> Masks:
-        """Mask `patches`, whose detached `tokens`, `(clouds, patches, width)`, are the student's."""
+        """Mask `patches`, given the student's detached `tokens`, `(clouds, patches, width)`."""
 
 # %% ../../nbs/03_objectives/03_masking.ipynb #b24a4456
 def _hide_first(keys: Tensor) -> Masks:

@@ -113,7 +113,7 @@ def _objective(
 def _name(part: object) -> str:
     return part if isinstance(part, str) else getattr(part, "__name__", type(part).__name__)
 
-# %% ../../nbs/05_tasks/02_pretrain.ipynb #21066ae2
+# %% ../../nbs/05_tasks/02_pretrain.ipynb #7130d639
 def pretrain(
     data: Data,
     out: PathLike | None = None,
@@ -201,7 +201,8 @@ def pretrain(
         if run and (finished := run.read("summary.json")) and (run.folder / MODEL_FILE).exists():
             note(f"The run in {out} is already finished.")
             trained = Pretrained(**vars(load(run.folder, device)))
-            trained.summary = Summary(**finished | {"skipped": dataset.skipped} | _paths(run))
+            finished.update(_paths(run), skipped=dataset.skipped)
+            trained.summary = Summary(**finished)
         else:
             objective.to(choose_device(device))
             trained.summary = _train(

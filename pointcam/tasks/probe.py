@@ -60,7 +60,7 @@ class ProbeResult(Result):
     seen_in_pretraining: int
     skipped: list[Skipped]
 
-# %% ../../nbs/05_tasks/03_probe.ipynb #458adcdd
+# %% ../../nbs/05_tasks/03_probe.ipynb #702ff53d
 def labelled_split(dataset: Dataset) -> tuple[Array, Array]:
     """The labelled rows to learn from and to score, after checking that a score is possible."""
     labels, classes = dataset.labels, dataset.classes
@@ -85,16 +85,16 @@ def labelled_split(dataset: Dataset) -> tuple[Array, Array]:
     if len(learned := np.unique(labels[train])) < 2:
         raise InputError(
             f"The training split has {len(train):,} labelled shapes in {len(learned)} "
-            f"{'class' if len(learned) else 'classes'}. Label training shapes of at least two classes."
+            f"{'class' if len(learned) else 'classes'}. Label shapes of at least two classes."
         )
     if len(unseen := np.setdiff1d(labels[test], learned)):
         raise InputError(
-            f'The class "{classes[unseen[0]]}" has {np.sum(labels[test] == unseen[0]):,} test shapes and '
-            "none to train on. Add training shapes of it, or leave it out."
+            f'The class "{classes[unseen[0]]}" has {np.sum(labels[test] == unseen[0]):,} test '
+            "shapes and none to train on. Add training shapes of it, or leave it out."
         )
     return train, test
 
-# %% ../../nbs/05_tasks/03_probe.ipynb #a067633d
+# %% ../../nbs/05_tasks/03_probe.ipynb #511c70f2
 def probe(
     data: Data,
     model: PathLike | Model | None = None,
@@ -117,9 +117,7 @@ def probe(
     dataset = model.load_dataset(data, labels, up=up, no_labels=no_labels)
     train, test = labelled_split(dataset)
     if dataset.split_is_made:
-        note(
-            f"The data has no test split, so a seeded {len(test):,} of its labelled shapes are held out."
-        )
+        note(f"The data has no test split, so {len(test):,} labelled shapes are held out.")
     train_samples, test_samples = ([dataset.samples[row] for row in rows] for rows in (train, test))
     known, truth = dataset.labels[train], dataset.labels[test]
 

@@ -22,7 +22,7 @@ from ..data.samples import TURNS, upright
 from ..geometry.surface import sample_surface
 from ..pictures.clouds import gallery, principal_colours, rotatable
 
-# %% ../../nbs/05_tasks/05_show.ipynb #0358c571
+# %% ../../nbs/05_tasks/05_show.ipynb #0521dcc4
 def _visible(shape: Shape, values: Any, most: int) -> tuple[Array, Array | None]:
     if values is None:
         values = shape.labels if shape.colours is None else shape.colours
@@ -78,7 +78,7 @@ def show(
         clouds, shades = [sample.points[:2048] for sample in some.samples], [None] * len(some)
         titles = [os.path.basename(name) for name in some.ids]
 
-    picture = (
+    picture: Any = (
         rotatable(clouds[0], shades[0])
         if turnable
         else gallery(clouds, shades, titles, figure=Figure() if path else None)

@@ -29,7 +29,7 @@ from .plan import Plan
 from .run import Run
 from .state import History, load_checkpoint, save_checkpoint
 
-# %% ../../nbs/04_training/05_loop.ipynb #3945d029
+# %% ../../nbs/04_training/05_loop.ipynb #0bf305dd
 class Diverged(JobError):
     """A loss or a gradient stopped being finite."""
 
@@ -58,8 +58,8 @@ class Stepper:
             views = self.objective.views(self.source(step).to(self.device), generator)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
             losses = self.wrapped(views, progress)
-        self.fabric.backward(sum(losses.values()))
-        gradient = sum(player.clip() for player in self.players)
+        self.fabric.backward(torch.stack([*losses.values()]).sum())
+        gradient = torch.stack([player.clip() for player in self.players]).sum()
 
         values = torch.stack([*losses.values(), gradient]).tolist()
         for name, value in zip([*losses, "gradient"], values, strict=True):
