@@ -13,7 +13,7 @@ from numpy.random import Generator
 
 from .solids import Solid, ball, lathe, rod, slab
 
-# %% ../../nbs/08_data/07_designs.ipynb #56c9b269
+# %% ../../nbs/08_data/07_designs.ipynb #4b877fa5
 Parts = Iterator[tuple[str, Solid]]
 _CORNERS = [(1, 1), (1, -1), (-1, -1), (-1, 1)]
 
@@ -30,8 +30,8 @@ def _legs(rng: Generator, width: float, depth: float, height: float) -> Parts:
         for angle in np.linspace(0, 2 * np.pi, rng.integers(3, 6), endpoint=False):
             yield "leg", rod((0, 0, 0.1 * height), (0.55 * depth, 0, 0), radius).turned(2, angle)
     else:
-        for x in (-0.45, 0.45):
-            yield "leg", slab((radius, depth * 0.9, height), (x * width, 0, height / 2))
+        for side in (-0.45, 0.45):
+            yield "leg", slab((radius, depth * 0.9, height), (side * width, 0, height / 2))
 
 
 def _seat(rng: Generator, width: float) -> Parts:

@@ -22,7 +22,7 @@ def demo_dataset(seed: int = 0) -> Dataset:
     names = ["" if 120 <= row < 1200 else name for row, name in enumerate(dataset.names)]
     return replace(dataset, names=names, given_splits=["train"] * 1200 + ["test"] * 1200)
 
-# %% ../../nbs/05_tasks/06_demo.ipynb #c373f404
+# %% ../../nbs/05_tasks/06_demo.ipynb #7397a369
 @dataclass(frozen=True, repr=False)
 class DemoResult(Result):
     """The linear probe after and before training, and where the run's files are."""
@@ -46,10 +46,10 @@ def demo(
     device: str | None = None,
     precision: str | None = None,
 ) -> DemoResult:
-    """Pre-train on procedural shapes, for 500 steps by default, and probe. See `pretrain`."""
+    """Pre-train on procedural shapes, for 200 steps by default, and probe. See `pretrain`."""
     note("Making 2,400 shapes. The network learns from half of them, with no labels.")
     dataset = demo_dataset()
-    steps = 500 if steps is None and minutes is None else steps
+    steps = 200 if steps is None and minutes is None else steps
     model = pretrain(
         dataset,
         out,

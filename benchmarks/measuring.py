@@ -1,0 +1,81 @@
+"""What the benchmarks share: timing a call or a command, and keeping the results."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = Path(os.environ.get("POINTCAM_SHARED", ROOT.parent / "shared"))
+RUNS = ROOT / "runs" / "benchmarks"
+
+
+def shared(name: str) -> Path:
+    """A path among the benchmark data. The script ends quietly if that is absent."""
+    if not (SHARED / name).exists():
+        print(f"Skipped: {SHARED / name} is not here.")
+        sys.exit(0)
+    return SHARED / name
+
+
+def python(*arguments: object) -> dict[str, Any]:
+    """Run Python in a new process. Return its JSON output, wall time and peak memory."""
+    start = time.perf_counter()
+    line = [sys.executable, "-B", *map(str, arguments)]
+    with subprocess.Popen(line, stdout=subprocess.PIPE) as process:
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"Failed: {' '.join(line)}")
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return json.loads(output) | {"wall_seconds": time.perf_counter() - start, "peak_gb": peak / 1e9}
+
+
+def command(*arguments: object) -> dict[str, Any]:
+    """Run a `pointcam` command as a user would. Paths are left out of its result."""
+    result = python("-c", "from pointcam.cli import app; app()", *arguments, "--json")
+    return {name: value for name, value in result.items() if name not in ("model", "report")}
+
+
+def race(calls: dict[str, Callable[[], object]], rounds: int = 7) -> dict[str, float]:
+    """The median seconds of each call, after a warm-up. They take turns, to share any noise."""
+    times: dict[str, list[float]] = {name: [] for name in calls}
+    for _ in range(rounds + 1):
+        for name, call in calls.items():
+            start = time.perf_counter()
+            call()
+            times[name].append(time.perf_counter() - start)
+    return {name: statistics.median(seconds[1:]) for name, seconds in times.items()}
+
+
+class Results:
+    """One benchmark's JSON file. A row is saved as soon as it is measured."""
+
+    def __init__(self, name: str) -> None:
+        self.path = ROOT / "benchmarks" / "results" / f"{name}.json"
+        self.rows = json.loads(self.path.read_text())["rows"] if self.path.exists() else {}
+
+    def save(self, name: str, row: dict[str, Any]) -> None:
+        """Keep `row`, and print it."""
+        import torch
+
+        self.rows[name] = row = json.loads(json.dumps(row), parse_float=_rounded)
+        machine = {
+            "cpu": torch.cpu.get_capabilities().get("cpu_name"),
+            "threads": torch.get_num_threads(),
+            "torch": torch.__version__,
+            "date": str(date.today()),
+        }
+        self.path.parent.mkdir(exist_ok=True)
+        self.path.write_text(json.dumps({"machine": machine, "rows": self.rows}, indent=1) + "\n")
+        print(name, json.dumps(row), flush=True)
+
+
+def _rounded(number: str) -> float:
+    return float(f"{float(number):.4g}")
