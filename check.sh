@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# Every check of the project. It installs what it needs into .venv.
+set -euo pipefail
+cd "$(dirname "$0")"
+
+if [ -z "${VIRTUAL_ENV:-}" ]; then
+  [ -d .venv ] || python3 -m venv .venv
+  source .venv/bin/activate
+  pip install --quiet -c constraints.txt -e ".[dev,step]"
+fi
+export MPLBACKEND=Agg
+
+# The package must be what the notebooks export, and the notebooks must be clean.
+copy=$(mktemp -d)
+trap 'rm -rf "$copy"' EXIT
+cp -r nbs settings.ini "$copy"
+(cd "$copy" && nbdev_clean && nbdev_export)
+diff -r -x '.*' nbs "$copy/nbs"
+diff -r -x __init__.py -x __pycache__ -x py.typed -x weights pointcam "$copy/pointcam"
+
+ruff check
+ruff format --check
+mypy
+lint-imports --no-logo
+OMP_NUM_THREADS=1 nbdev_test --n_workers 2
+pytest -q
