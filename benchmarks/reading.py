@@ -36,5 +36,7 @@ with tempfile.TemporaryDirectory() as folder:
         peer = "laspy" if path.suffix == ".las" else "trimesh"
         load = (lambda path: laspy.read(path).xyz) if peer == "laspy" else with_trimesh
         calls = {"pointcam": pointcam.read, peer: load}
-        seconds = race({name: lambda call=call, path=path: call(path) for name, call in calls.items()}, 11)
+        seconds = race(
+            {name: lambda call=call, path=path: call(path) for name, call in calls.items()}, 11
+        )
         results.save(path.name, seconds | {"ratio": seconds[peer] / seconds["pointcam"]})

@@ -15,10 +15,13 @@ if TYPE_CHECKING:
     from .data.dataset import Dataset as Dataset
     from .data.loading import load_dataset as load_dataset
     from .data.procedural import procedural_dataset as procedural_dataset
+    from .formats.files import read as read
+    from .formats.files import write as write
     from .models.model import Model as Model
     from .models.model import load as load
     from .tasks.demo import demo as demo
     from .tasks.embed import embed as embed
+    from .tasks.info import info as info
     from .tasks.pretrain import pretrain as pretrain
     from .tasks.probe import probe as probe
     from .tasks.show import show as show
@@ -31,12 +34,15 @@ _MODULES = {
     "Shape": "core.shape",
     "demo": "tasks.demo",
     "embed": "tasks.embed",
+    "info": "tasks.info",
     "load": "models.model",
     "load_dataset": "data.loading",
     "pretrain": "tasks.pretrain",
     "probe": "tasks.probe",
     "procedural_dataset": "data.procedural",
+    "read": "formats.files",
     "show": "tasks.show",
+    "write": "formats.files",
 }
 __all__ = list(_MODULES)
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Model', 'load']
 
-# %% ../../nbs/07_models/03_model.ipynb #5f68feb9
+# %% ../../nbs/07_models/03_model.ipynb #67d843a1
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -21,7 +21,7 @@ from ..core.memory import reusing_memory
 from ..core.output import progress_bar
 from ..core.shape import Array
 from ..data.dataset import Dataset
-from ..data.loading import Data, as_shape, is_one_cloud, load_dataset
+from ..data.loading import Data, as_shape, is_one_shape, is_path, load_dataset
 from ..data.preprocessing import Preprocessing
 from ..data.samples import Sample
 from .devices import choose_device, seeded
@@ -29,7 +29,7 @@ from .storage import MODEL_FILE, digest, read_model_file, write_model_file
 from ..networks.backbone import BACKBONES, Backbone, fit_statistics
 from ..networks.encoder import Encoder
 
-# %% ../../nbs/07_models/03_model.ipynb #5bd0deb8
+# %% ../../nbs/07_models/03_model.ipynb #a3af3062
 @dataclass(eq=False, repr=False)
 class Model:
     """A network that is ready to use.
@@ -59,7 +59,8 @@ class Model:
     ) -> Dataset:
         """`load_dataset`, with the up axis that this model remembers as the default."""
         usual = self.preprocessing.up
-        up = up or (usual if self.preprocessing.up_overrides else None)
+        stated = data.up if isinstance(data, Dataset) else None
+        up = up or stated or (usual if self.preprocessing.up_overrides else None)
         return load_dataset(data, labels, up=up, usual_up=usual, **options)
 
     def batches(self, samples: Sequence[Sample], size: int = 32) -> Iterator[Batch]:
@@ -103,16 +104,13 @@ class Model:
         """Describe each point of a shape, or each vertex of a mesh, in its own order.
 
         One shape gives float32 `(points, channels)`, with NaN where a point is not finite.
-        Several give a list of those.
+        Several give a list of those. A file's rows are those that `read` gives.
         """
-        if isinstance(data, Dataset):
-            raise InputError(
-                "A Dataset keeps only samples of its shapes. Give the shapes or their paths."
-            )
-        if not is_one_cloud(data):
+        if not is_one_shape(data):
+            if isinstance(data, Dataset) or is_path(data):
+                raise InputError("A collection keeps only samples. Give a list of shapes or files.")
             return [np.asarray(self.embed_points(item, up)) for item in data]  # type: ignore[union-attr]
-        shape = as_shape(data)
-        samples = self.load_dataset(shape, up=up).samples
+        shape, samples = as_shape(data), self.load_dataset(data, up=up).samples
         features = self.backbone.eval().point_features(next(self.batches(samples)))
         return self.preprocessing.carry_back(features[0].cpu(), samples[0], shape.points)
 

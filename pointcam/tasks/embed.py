@@ -44,7 +44,7 @@ def is_index(path: Path) -> bool:
 def _place(thing: object) -> str:
     return str(Path(thing).resolve()) if isinstance(thing, str | os.PathLike) else ""
 
-# %% ../../nbs/05_tasks/04_embed.ipynb #ec1457d1
+# %% ../../nbs/05_tasks/04_embed.ipynb #08e7b00b
 @dataclass(frozen=True, repr=False)
 class EmbedResult(Result):
     """What went into an index."""
@@ -98,6 +98,8 @@ def embed(
     *,
     model: PathLike | Model | None = None,
     labels: Any = None,
+    file_column: str | None = None,
+    label_column: str | None = None,
     up: str | None = None,
     no_labels: bool = False,
     device: str | None = None,
@@ -106,11 +108,19 @@ def embed(
 
     Parameters
     ----------
-    data, labels, up, no_labels
+    data, labels, file_column, label_column, up, no_labels
         The shapes, as for `load_dataset`.
     model, device
         The model, its file or its run folder, and where to run it.
     """
     return make_index(
-        data, out, model=model, device=device, labels=labels, up=up, no_labels=no_labels
+        data,
+        out,
+        model=model,
+        device=device,
+        labels=labels,
+        file_column=file_column,
+        label_column=label_column,
+        up=up,
+        no_labels=no_labels,
     )[0]

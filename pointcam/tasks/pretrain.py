@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Method', 'MASKS', 'Summary', 'Pretrained', 'pretrain']
 
-# %% ../../nbs/05_tasks/02_pretrain.ipynb #47e38213
+# %% ../../nbs/05_tasks/02_pretrain.ipynb #d2346e3b
 import copy
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -18,7 +18,7 @@ from ..core.errors import InputError, JobError, check_choice, check_whole
 from ..core.files import PathLike
 from ..core.output import Result, note
 from ..data.batches import shuffled_batches
-from ..data.dataset import Dataset, Skipped
+from ..data.dataset import SPLITS, Dataset, Skipped
 from ..data.loading import Data
 from ..evaluation.monitors import MaskRecord, Validation, validation_shapes
 from ..models.devices import choose_device, seeded
@@ -36,7 +36,7 @@ from ..training.plan import Plan
 from ..training.run import Run, open_run
 from ..training.state import History
 
-# %% ../../nbs/05_tasks/02_pretrain.ipynb #cd9f9442
+# %% ../../nbs/05_tasks/02_pretrain.ipynb #1278f998
 @dataclass(frozen=True, repr=False)
 class Summary(Result):
     """How a run went. `seconds` is training alone, and each `before` is the network it began as."""
@@ -53,6 +53,7 @@ class Summary(Result):
     helped: bool
     verdict: str
     skipped: list[Skipped]
+    unreadable: dict[str, int]
     model: str | None
     report: str | None
 
@@ -113,7 +114,7 @@ def _objective(
 def _name(part: object) -> str:
     return part if isinstance(part, str) else getattr(part, "__name__", type(part).__name__)
 
-# %% ../../nbs/05_tasks/02_pretrain.ipynb #7130d639
+# %% ../../nbs/05_tasks/02_pretrain.ipynb #dfe8a498
 def pretrain(
     data: Data,
     out: PathLike | None = None,
@@ -130,6 +131,8 @@ def pretrain(
     device: str | None = None,
     precision: str | None = None,
     labels: Any = None,
+    file_column: str | None = None,
+    label_column: str | None = None,
     up: str | None = None,
     no_labels: bool = False,
 ) -> Pretrained:
@@ -137,7 +140,7 @@ def pretrain(
 
     Parameters
     ----------
-    data, labels, up, no_labels
+    data, labels, file_column, label_column, up, no_labels
         The shapes, as for `load_dataset`. Labels serve only the validation probe.
     out
         The run's folder. The same call again resumes the run, or returns its result.
@@ -165,7 +168,9 @@ def pretrain(
         start = _starting_model(model, backbone, recipe)
         objective = _objective(method, masks, start.backbone, recipe)
 
-    dataset = start.load_dataset(data, labels, up=up, no_labels=no_labels)
+    dataset = start.load_dataset(
+        data, labels, file_column=file_column, label_column=label_column, up=up, no_labels=no_labels
+    )
     rows = dataset.pretraining_rows()
     if len(seen := np.unique(dataset.likeness[rows])) < 2:
         raise InputError(
@@ -179,6 +184,7 @@ def pretrain(
         "data": dataset.fingerprint,
     }
     settings = origin | {
+        "labels": dataset.label_fingerprint,
         "preset": preset if isinstance(preset, str) else "custom",
         "steps": None if steps is None else int(steps),
         "minutes": minutes,
@@ -201,16 +207,22 @@ def pretrain(
         if run and (finished := run.read("summary.json")) and (run.folder / MODEL_FILE).exists():
             note(f"The run in {out} is already finished.")
             trained = Pretrained(**vars(load(run.folder, device)))
-            finished.update(_paths(run), skipped=dataset.skipped)
+            finished.update(_paths(run), skipped=dataset.skipped, unreadable=dataset.unreadable)
             trained.summary = Summary(**finished)
         else:
+            if dataset.split_is_made and (held := len(dataset.rows("test"))):
+                note(f"The data has no split, so a seeded one withholds {held:,} shapes' labels.")
+            if run:
+                run.write(
+                    "split.json", {split: dataset.take(dataset.rows(split)).ids for split in SPLITS}
+                )
             objective.to(choose_device(device))
             trained.summary = _train(
                 trained, objective, dataset, recipe, plan, run, fresh=model is None
             )
     return trained
 
-# %% ../../nbs/05_tasks/02_pretrain.ipynb #2c76eca0
+# %% ../../nbs/05_tasks/02_pretrain.ipynb #36155105
 def _train(
     model: Model,
     objective: Objective,
@@ -263,6 +275,7 @@ def _train(
         before.get("validation_accuracy"),
         *validation.verdict(),
         dataset.skipped,
+        dataset.unreadable,
         **_paths(run),
     )
     if run:

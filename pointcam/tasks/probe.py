@@ -94,12 +94,14 @@ def labelled_split(dataset: Dataset) -> tuple[Array, Array]:
         )
     return train, test
 
-# %% ../../nbs/05_tasks/03_probe.ipynb #511c70f2
+# %% ../../nbs/05_tasks/03_probe.ipynb #d9f74455
 def probe(
     data: Data,
     model: PathLike | Model | None = None,
     *,
     labels: Any = None,
+    file_column: str | None = None,
+    label_column: str | None = None,
     up: str | None = None,
     no_labels: bool = False,
     device: str | None = None,
@@ -108,13 +110,15 @@ def probe(
 
     Parameters
     ----------
-    data, labels, up, no_labels
+    data, labels, file_column, label_column, up, no_labels
         The shapes, as for `load_dataset`. With no split of their own, a fifth is held out.
     model, device
         The model, its file or its run folder, and where to run it.
     """
     model = load(model, device)
-    dataset = model.load_dataset(data, labels, up=up, no_labels=no_labels)
+    dataset = model.load_dataset(
+        data, labels, file_column=file_column, label_column=label_column, up=up, no_labels=no_labels
+    )
     train, test = labelled_split(dataset)
     if dataset.split_is_made:
         note(f"The data has no test split, so {len(test):,} labelled shapes are held out.")

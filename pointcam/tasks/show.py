@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['show']
 
-# %% ../../nbs/05_tasks/05_show.ipynb #de10cbea
+# %% ../../nbs/05_tasks/05_show.ipynb #34dd6cc6
 import os
 import sys
 from pathlib import Path
@@ -17,15 +17,17 @@ from matplotlib.figure import Figure
 from ..core.errors import InputError, check_choice
 from ..core.files import PathLike, check_writable, whole_file
 from ..core.shape import Array, Shape
-from ..data.loading import Data, as_shape, is_one_cloud, load_dataset
+from ..data.loading import Data, as_shape, is_one_shape, is_path, load_dataset, lone_entries
 from ..data.samples import TURNS, upright
 from ..geometry.surface import sample_surface
 from ..pictures.clouds import gallery, principal_colours, rotatable
 
-# %% ../../nbs/05_tasks/05_show.ipynb #0521dcc4
+# %% ../../nbs/05_tasks/05_show.ipynb #18cbd7a2
 def _visible(shape: Shape, values: Any, most: int) -> tuple[Array, Array | None]:
     if values is None:
         values = shape.labels if shape.colours is None else shape.colours
+        if values is not None and values.dtype.kind == "U":
+            values = np.unique(values, return_inverse=True)[1]
     elif np.ndim(values) == 2 and np.shape(values)[1] > 3:
         values = principal_colours(np.asarray(values))
     shape = Shape(
@@ -67,7 +69,8 @@ def show(
         check_writable(path.parent)
     check_choice("up axis", up or "z", TURNS)
     turnable = path.suffix.lower() == ".html" if path else "IPython" in sys.modules
-    if is_one_cloud(data):
+    if is_one_shape(data):
+        up = up or (lone_entries(str(data))[0].up if is_path(data) else None)
         points, colours = _visible(as_shape(data), values, 20_000)
         clouds, shades, titles = [upright(points, up)], [colours], []
     elif values is not None or (path and turnable):
