@@ -12,8 +12,9 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-# %% ../../nbs/12_core/07_threads.ipynb #954ba63b
-Item, Output = TypeVar("Item"), TypeVar("Output")
+# %% ../../nbs/12_core/07_threads.ipynb #d0127311
+Item = TypeVar("Item")
+Output = TypeVar("Output")
 
 
 def threaded_map(function: Callable[[Item], Output], items: Iterable[Item]) -> Iterator[Output]:

@@ -92,7 +92,7 @@ def find_files(root: Path) -> tuple[list[Entry], list[Skipped], dict[str, int]]:
     readable = FORMATS.keys() - foreign
     return [entry for entry in entries if entry.suffix in readable], lost, foreign
 
-# %% ../../nbs/08_data/09_folders.ipynb #e0a6459e
+# %% ../../nbs/08_data/09_folders.ipynb #ea5d6234
 _SPLIT = r"(?i)(?:\d+[-_. ])?(?:(train)(?:ing)?|(val)(?:id(?:ation)?)?|(test)(?:ing)?)"
 _SPLIT_FOLDER = re.compile(_SPLIT + r"(?:[-_ ]?(?:set|data|split))?")
 _SPLIT_FILE = re.compile(_SPLIT.replace("(?i)", "(?i)(?<![a-z])") + r"(?:set|data)?(?![a-z])")
@@ -108,7 +108,7 @@ def split_named(name: str, within: bool = False) -> str:
 def read_places(ids: list[str]) -> list[tuple[str, str]]:
     """The class and the split that its folders give to each of `ids`."""
     paths = [tuple(id.split("/")[:-1]) for id in ids]
-    siblings = defaultdict(set)
+    siblings: dict[tuple[str, ...], set[str]] = defaultdict(set)
     for path in set(paths):
         for depth, name in enumerate(path):
             siblings[path[:depth]] |= set() if name.lower() in _NO_CLASS else {split_named(name)}

@@ -20,7 +20,7 @@ from ..core.shape import Array, Shape
 from .columns import as_fractions, as_labels, find_roles, from_columns, from_matrix
 from .limits import NotAShape, check_count, check_expansion, cut_short, damaged
 
-# %% ../../nbs/09_formats/19_arrays.ipynb #67db1aff
+# %% ../../nbs/09_formats/19_arrays.ipynb #973badd4
 class _Stored(NamedTuple):
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
@@ -50,9 +50,9 @@ def _arrays(path: Path) -> dict[str, _Stored]:
         with ZipFile(path) as archive:
             check_expansion(sum(member.file_size for member in archive.filelist), size)
             for member in (m for m in archive.filelist if m.filename.endswith(".npy")):
-                with archive.open(member) as file:
+                with archive.open(member) as inner:
                     load = partial(_load_member, path, member.filename)
-                    found[member.filename[:-4]] = _npy_header(file, member.file_size, load)
+                    found[member.filename[:-4]] = _npy_header(inner, member.file_size, load)
         return found
     import h5py
 

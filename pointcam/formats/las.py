@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['read', 'write']
 
-# %% ../../nbs/09_formats/16_las.ipynb #a44689fc
+# %% ../../nbs/09_formats/16_las.ipynb #3f4fd02c
 import copy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -61,7 +62,7 @@ def read(path: Path) -> Shape:
     brightest = max(colours) if colours and columns["red"].any() else 65535
     return from_columns(columns, points, header=_Origin(las.header, brightest))
 
-# %% ../../nbs/09_formats/16_las.ipynb #cc42f30c
+# %% ../../nbs/09_formats/16_las.ipynb #ddcbc27c
 _WITH_COLOUR = {0: 2, 1: 3, 4: 5, 6: 7, 9: 10}
 
 
@@ -72,12 +73,35 @@ def _new_header(points: Array) -> Any:
     return header
 
 
+def _stored_columns(shape: Shape, dimensions: list[str], brightest: int) -> dict[str, Array]:
+    """All but the coordinates, under the names of the header's `dimensions` where it has them."""
+    own = {name: values for name, values in shape.fields.items() if name in dimensions}
+    others = replace(shape, fields={n: v for n, v in shape.fields.items() if n not in own})
+    roles, columns = find_roles(dimensions), list(to_columns(others, brightest).items())[3:]
+    stored = own | {roles.get(name, name): values for name, values in columns}
+    if shape.intensity is not None and not is_whole(shape.intensity):
+        scale = 65535 if abs(shape.intensity).max() <= 1 else 1
+        stored["intensity"] = np.round(scale * shape.intensity)
+    return stored
+
+
+def _fitted(values: Array, field: Any) -> Array:
+    if not field.is_standard or field.kind == laspy.DimensionKind.FloatingPoint:
+        return values
+    if not (is_whole(values) and field.min <= values.min() <= values.max() <= field.max):
+        raise InputError(
+            f"LAS holds {field.name} as whole numbers from {field.min} to {field.max}, "
+            f"and these run from {values.min()} to {values.max()}. Use .ply or .npz."
+        )
+    return values.astype(field.dtype or np.uint8)
+
+
 def write(path: Path, shape: Shape) -> None:
     """Write a cloud as LAS or LAZ, with the header that it was read with, if any."""
     shape = shape.finite()
     origin = shape.header
     origin = origin if isinstance(origin, _Origin) else _Origin(_new_header(shape.points), 65535)
-    header, columns = copy.deepcopy(origin.header), to_columns(shape, origin.brightest)
+    header = copy.deepcopy(origin.header)
     if shape.colours is not None and header.point_format.id in _WITH_COLOUR:
         point_format = _WITH_COLOUR[header.point_format.id]
         header.point_count = 0
@@ -85,18 +109,8 @@ def write(path: Path, shape: Shape) -> None:
     header.vlrs = [record for record in header.vlrs if record.user_id != "copc"]
     if header.evlrs:
         header.evlrs[:] = [record for record in header.evlrs if record.user_id != "copc"]
-    roles = find_roles(header.point_format.dimension_names)
-    columns = {roles.get(name, name): c for name, c in columns.items() if name not in "xyz"}
-    columns |= {
-        name: shape.fields[name]
-        for name in header.point_format.dimension_names
-        if name in shape.fields
-    }
-    if "intensity" in columns and not is_whole(columns["intensity"]):
-        values = columns["intensity"]
-        columns["intensity"] = np.round(values * (65535 if abs(values).max() <= 1 else 1))
-    known = set(header.point_format.dimension_names)
-    extra = [name for name in columns if name not in known and name.rpartition("_")[0] not in known]
+    columns = _stored_columns(shape, list(header.point_format.dimension_names), origin.brightest)
+    extra = [name for name in columns if name not in header.point_format.dimension_names]
     header.add_extra_dims([laspy.ExtraBytesParams(name, columns[name].dtype) for name in extra])
 
     las = laspy.LasData(header, laspy.ScaleAwarePointRecord.zeros(len(shape.points), header=header))
@@ -107,15 +121,6 @@ def write(path: Path, shape: Shape) -> None:
             "The points lie too far from the offset in their LAS header. Write them without it."
         ) from error
     for field in header.point_format.dimensions:
-        if (values := columns.get(field.name)) is not None:
-            if field.is_standard and field.kind != laspy.DimensionKind.FloatingPoint:
-                if not (
-                    is_whole(values) and field.min <= values.min() <= values.max() <= field.max
-                ):
-                    raise InputError(
-                        f"LAS holds {field.name} as whole numbers from {field.min} to {field.max}, "
-                        f"and these run from {values.min()} to {values.max()}. Use .ply or .npz."
-                    )
-                values = values.astype(field.dtype or np.uint8)
-            las[field.name] = values
+        if field.name in columns:
+            las[field.name] = _fitted(columns[field.name], field)
     las.write(path)

@@ -18,9 +18,9 @@ from .cells import scan
 from .columns import from_columns, is_whole
 from .limits import check_count, check_expansion, cut_short, damaged
 
-# %% ../../nbs/09_formats/15_pcd.ipynb #c0330936
+# %% ../../nbs/09_formats/15_pcd.ipynb #78941eec
 def _text_columns(body: bytes, row: np.dtype[Any], count: int) -> list[Array]:
-    cells, sizes = scan(body), [row[i].shape[0] for i in range(len(row))]
+    cells, sizes = scan(body), [row[name].shape[0] for name in row.names or ()]
     lines = np.flatnonzero(cells.widths)
     check_count(count, len(lines))
     if len(lines) > count:
@@ -46,8 +46,8 @@ def _compressed_columns(body: bytes, row: np.dtype[Any], count: int) -> list[Arr
     check_count(count, size // row.itemsize)
     check_expansion(size, stored)
     planes = lzf.decompress(body[8 : 8 + stored], size)
-    offsets = np.cumsum([0, *(row[i].itemsize * count for i in range(len(row)))])
-    return [np.frombuffer(planes, row[i], count, offsets[i]) for i in range(len(row))]
+    fields = (row.fields or {}).values()
+    return [np.frombuffer(planes, field[0], count, field[1] * count) for field in fields]
 
 
 def _unpack(packed: Array) -> Array:
@@ -56,7 +56,7 @@ def _unpack(packed: Array) -> Array:
         packed = packed.astype(np.float32).view(np.uint32)
     return (packed.astype(np.int64) >> np.array([16, 8, 0]) & 255).astype(np.uint8)
 
-# %% ../../nbs/09_formats/15_pcd.ipynb #b2908ca5
+# %% ../../nbs/09_formats/15_pcd.ipynb #8708fefb
 _BODIES = {"ascii": _text_columns, "binary": _binary_columns}
 _BODIES["binary_compressed"] = _compressed_columns
 
@@ -79,7 +79,7 @@ def read(path: Path) -> Shape:
             np.prod([*map(int, header.get("POINTS") or header["WIDTH"] + header["HEIGHT"])])
         )
         read_body = _BODIES[kind.decode()]
-    except (LookupError, TypeError, ValueError) as error:
+    except (LookupError, SyntaxError, TypeError, ValueError) as error:
         raise damaged("its header's fields, types, sizes and counts do not agree") from error
     if not count:
         raise InputError("It is empty: there are no points. Export it again.")

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['Text', 'read', 'format_rows', 'write']
 
-# %% ../../nbs/09_formats/08_table.ipynb #749e809b
+# %% ../../nbs/09_formats/08_table.ipynb #df00ddfc
 import re
+import statistics
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -21,7 +22,7 @@ from .dialects import find_dialect, find_header, split_line
 from .encoding import as_utf8
 from .limits import NotAShape, check_count, cut_short, damaged
 
-# %% ../../nbs/09_formats/08_table.ipynb #ef75a562
+# %% ../../nbs/09_formats/08_table.ipynb #46d38906
 Text = Callable[[int], list[str]]
 _SUMMARY = re.compile(r"(?i)(grand )?(totals?|sum|summe|mean|average|count|end)\b")
 _MISSING = re.compile(r"(?i)|#?n/?a|null|none|[-+]?(infinity|nan\(ind\)|1\.#\w+)|-|\?")
@@ -29,8 +30,7 @@ _MISSING = re.compile(r"(?i)|#?n/?a|null|none|[-+]?(infinity|nan\(ind\)|1\.#\w+)
 
 def _pattern(cells: Cells, rows: Array) -> Array:
     some = rows[:200]
-    width = int(np.bincount(cells.widths[some])[::-1].argmax())
-    width = int(cells.widths[some].max()) - width
+    width = statistics.mode(sorted(cells.widths[some].tolist(), reverse=True))
     some = some[cells.widths[some] == width]
     marks = cells.marks[cells.starts[some, None] + np.arange(width)]
     return (marks == 0).sum(axis=0) > (marks > BLANK).sum(axis=0)
@@ -47,8 +47,8 @@ def _point_lines(cells: Cells, rows: Array, first: int, numeric: Array, text: Te
         rows = rows[1:]
     if len(rows) > 1 and cells.marks[cells.starts[rows[-1]]] and _SUMMARY.match(text(rows[-1])[0]):
         rows = rows[:-1]
-    counts, sparse = {}, []
-    for line in first + np.flatnonzero((cells.numbers[first:] > 0) & (cells.numbers[first:] < 3)):
+    counts, sparse, numbers = dict[int, int](), [], cells.numbers[first:]
+    for line in (first + np.flatnonzero((numbers > 0) & (numbers < 3))).tolist():
         start, words = cells.starts[line], cells.marks[cells.starts[line]] > BLANK
         alone = (cells.marks[start + 1 : start + cells.widths[line]] == BLANK).all()
         if alone and cells.values[start].is_integer() and (line < rows[0] or counts):
@@ -67,8 +67,8 @@ def _point_lines(cells: Cells, rows: Array, first: int, numeric: Array, text: Te
             raise damaged(f"line {line + 1:,} counts {count:,} points, but {present:,} follow")
     return rows
 
-# %% ../../nbs/09_formats/08_table.ipynb #a09c1652
-def _check_rows(cells: Cells, rows: Array, needed: int, width: int, text: Text) -> None:
+# %% ../../nbs/09_formats/08_table.ipynb #db6d3b4d
+def _check_rows(cells: Cells, rows: Array, needed: int, width: int) -> None:
     if len(short := rows[cells.widths[rows] < needed]):
         evidence = f"line {short[0] + 1:,} has {cells.widths[short[0]]} of its {needed} values"
         raise cut_short(evidence) if short[0] == rows[-1] else damaged(evidence)
@@ -129,7 +129,26 @@ def _check_commas(rows: list[bytes], names: int) -> None:
             "Save it with semicolons between the columns."
         )
 
-# %% ../../nbs/09_formats/08_table.ipynb #0dc3ee12
+# %% ../../nbs/09_formats/08_table.ipynb #27760636
+def _named_columns(
+    cells: Cells, rows: Array, table: Array, names: list[str], numbers: list[int], text: Text
+) -> dict[str, Array]:
+    """The columns of `numbers` and the labels, which may be words, each under its name."""
+    places: dict[str, int] = {}
+    for place, name in enumerate(names[: table.shape[1]] + [""] * (table.shape[1] - len(names))):
+        places[name if name and name not in places else f"column_{place + 1}"] = place
+    roles = find_roles(places)
+    axes = [places[roles[axis]] for axis in "xyz" if axis in roles]
+    _check_rows(cells, rows, max(axes, default=0) + 1, table.shape[1])
+    _check_coordinates(cells, rows, axes, text)
+    columns = {name: table[:, place] for name, place in places.items() if place in axes + numbers}
+    if "label" in roles and roles["label"] not in columns:
+        place = places[roles["label"]]
+        words = ["".join(text(line)[place : place + 1]) for line in rows.tolist()]
+        columns |= {roles["label"]: np.array(words)} if any(words) else {}
+    return columns
+
+
 def read(path: Path) -> Shape:
     """The points of a text table."""
     content = as_utf8(path.read_bytes())
@@ -161,26 +180,14 @@ def read(path: Path) -> Shape:
     if not names and rows[0]:
         _check_unnamed(text(rows[0] - 1), numeric, table, separator)
 
-    _check_rows(cells, rows, numbers[-1] + 1, width, text)
+    _check_rows(cells, rows, numbers[-1] + 1, width)
     if cells.marks[cells.starts[rows[-1]] + numbers[2]] == BLANK and content[-1:] not in b"\r\n":
         raise cut_short(f"line {rows[-1] + 1:,} stops before its last value")
-    if not names:
-        _check_coordinates(cells, rows, numbers[:3].tolist(), text)
-        intensity = path.suffix.lower() == ".pts" and len(numbers) in (4, 7)
-        return from_matrix(table if numeric.all() else table[:, numbers], ["intensity"] * intensity)
-
-    places = {name or f"column_{i + 1}": i for i, name in reversed(list(enumerate(names[:width])))}
-    roles = find_roles(places)
-    axes = [places[roles[axis]] for axis in "xyz" if axis in roles]
-    _check_rows(cells, rows, max(axes, default=0) + 1, width, text)
-    _check_coordinates(cells, rows, axes, text)
-    columns = {name: table[:, i] for name, i in reversed(places.items()) if i in (*axes, *numbers)}
-    columns |= {f"column_{i + 1}": table[:, i] for i in numbers[numbers >= len(names)]}
-    if "label" in roles and roles["label"] not in columns:
-        place = places[roles["label"]]
-        words = np.array(["".join(text(line)[place : place + 1]) for line in rows])
-        columns |= {roles["label"]: words} if (words != "").any() else {}
-    return from_columns(columns)
+    if names:
+        return from_columns(_named_columns(cells, rows, table, names, numbers.tolist(), text))
+    _check_coordinates(cells, rows, numbers[: 3 + counts_rows(table[:, numbers[0]])].tolist(), text)
+    intensity = path.suffix.lower() == ".pts" and len(numbers) in (4, 7)
+    return from_matrix(table if numeric.all() else table[:, numbers], ["intensity"] * intensity)
 
 # %% ../../nbs/09_formats/08_table.ipynb #ff822dc9
 def format_rows(row: str, columns: list[Array]) -> list[bytes]:

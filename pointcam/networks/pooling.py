@@ -26,7 +26,7 @@ def largest(x: Tensor) -> Tensor:
     """The maximum of `(sets, k, channels)` over each set, as `(sets, channels)`."""
     return F.max_pool2d(_as_image(x), (x.shape[1], 1)).flatten(1)
 
-# %% ../../nbs/02_networks/02_pooling.ipynb #ca04df19
+# %% ../../nbs/02_networks/02_pooling.ipynb #3f829c17
 @njit(cache=True, nogil=True)
 def _by_winner(winners: Array, gradient: Array, k: int) -> tuple[Array, Array, Array]:
     """Counting-sort each set's channels by their winner: the channels, starts and gradients."""
@@ -84,7 +84,7 @@ def linear_max(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     if not x.is_cpu:
         pooled = linear(x, weight).amax(dim=1)
     elif torch.is_grad_enabled():
-        pooled = _LinearMax.apply(x, weight)
+        pooled = _LinearMax.apply(x, weight)  # type: ignore[no-untyped-call]
     else:
         pooled = torch.cat([largest(linear(piece, weight)) for piece in _in_pieces(x, weight)])
     return pooled + bias.to(pooled.dtype)

@@ -20,7 +20,7 @@ from ..data.loading import Data, as_shape, is_one_shape, is_path, load_dataset
 from ..formats.files import about, open_file
 from ..geometry.surface import area_vectors
 
-# %% ../../nbs/05_tasks/07_info.ipynb #4e2cf310
+# %% ../../nbs/05_tasks/07_info.ipynb #401b1637
 @dataclass(frozen=True, repr=False)
 class ShapeInfo(Result):
     """One shape, in its own frame and units.
@@ -48,7 +48,7 @@ def _describe(stored: Shape) -> ShapeInfo:
     points, planes = shape.points, np.ascontiguousarray(shape.points.T)
     attributes = {name.replace("colours", "colour"): a for name, a in shape.attributes.items()}
     centroid = planes.mean(axis=1)
-    counts: tuple[Any, ...] = "points", len(points), None, None, None
+    counts: tuple[str, Any, Any, Any, Any] = "points", len(points), None, None, None
     if shape.faces is not None:
         areas = np.linalg.norm(area_vectors(points, shape.faces), axis=1)
         if areas.any():

@@ -225,7 +225,7 @@ def test_every_ordinary_file_is_read_right(shared, command):
             assert facts[key] == answer[key], (name, key)
         for key in ("min", "max", "centroid"):
             assert_allclose(facts[key], answer[key], 0, answer["tolerance"], err_msg=name)
-        assert facts["area"] == pytest.approx(answer.get("area"), rel=1e-4), name
+        assert (facts["area"] or 0) == pytest.approx(answer.get("area", 0), rel=1e-4), name
         optional = {*answer.get("may_have", []), *["normals"] * (answer["kind"] == "mesh")}
         assert {*answer["has"]} <= {*facts["has"]} <= {*answer["has"], *optional}, name
         for key, mean in answer.get("means", {}).items():

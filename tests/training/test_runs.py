@@ -18,7 +18,7 @@ from pointcam.training.run import open_run
 
 # A real command, which signals itself during a given step and saves after every third.
 SCRIPT = """
-import os, sys
+import os, signal, sys
 from pointcam.cli import app
 from pointcam.training import loop
 
@@ -31,6 +31,7 @@ def signalled(self, now, progress):
     return step(self, now, progress)
 
 loop.Stepper.__call__ = signalled
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts without it.
 app(sys.argv[3:])
 """
 
@@ -68,7 +69,9 @@ class Failing(RandomMasks):
         return Failing.fail(masks) if self.steps == 4 and Failing.fail else masks
 
 
-def test_minutes_resume_with_the_time_that_is_left(dataset, tmp_path, monkeypatch):
+def test_minutes_resume_with_the_time_that_is_left(dataset, tmp_path, monkeypatch, request):
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
     options = {"minutes": 0.05, "batch_size": 4, "masks": Failing()}
     monkeypatch.setattr(Failing, "fail", lambda masks: signal.raise_signal(signal.SIGINT) or masks)
     with pytest.raises(KeyboardInterrupt):
