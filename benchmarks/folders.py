@@ -1,6 +1,7 @@
 """A folder of meshes to training-ready points, against a plain loop of trimesh and fpsample.
 
 Both sides draw 16,384 points by area, keep 8,192 by farthest-point sampling, and normalise them.
+The meshes have a few thousand triangles each, and are OFF, OBJ, PLY and STL in equal shares.
 """
 
 import os
@@ -23,14 +24,15 @@ def write_meshes(folder: Path, count: int) -> None:
         name, suffix = list(DESIGNS)[i % len(DESIGNS)], ["off", "obj", "ply", "stl"][i // 12 % 4]
         mesh = procedural_mesh(name, i)
         (folder / name).mkdir(parents=True, exist_ok=True)
-        trimesh.Trimesh(mesh.points, mesh.faces).export(folder / name / f"{i}.{suffix}")
+        mesh = trimesh.Trimesh(mesh.points, mesh.faces).subdivide().subdivide()
+        mesh.export(folder / name / f"{i}.{suffix}")
 
 
 def plain_loop(folder: Path) -> float:
     start = time.perf_counter()
     for path in folder.glob("*/*"):
         points = np.asarray(trimesh.load(path, process=False).sample(16384), np.float32)
-        points = points[fpsample.bucket_fps_kdline_sampling(points, 8192, h=7)]
+        points = points[fpsample.bucket_fps_kdline_sampling(points, 8192, h=5)]
         points -= points.mean(axis=0)
         points /= np.linalg.norm(points, axis=1).max()
     return time.perf_counter() - start

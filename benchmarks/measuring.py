@@ -1,7 +1,9 @@
 """What the benchmarks share: timing a call or a command, and keeping the results."""
 
+import gc
 import json
 import os
+import random
 import statistics
 import subprocess
 import sys
@@ -47,7 +49,8 @@ def race(calls: dict[str, Callable[[], object]], rounds: int = 7) -> dict[str, f
     """The median seconds of each call, after a warm-up. They take turns, to share any noise."""
     times: dict[str, list[float]] = {name: [] for name in calls}
     for _ in range(rounds + 1):
-        for name, call in calls.items():
+        for name, call in random.sample(list(calls.items()), len(calls)):
+            gc.collect()
             start = time.perf_counter()
             call()
             times[name].append(time.perf_counter() - start)

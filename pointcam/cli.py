@@ -18,7 +18,7 @@ import typer
 import pointcam
 from .core.errors import InputError, JobError
 
-# %% ../nbs/13_cli.ipynb #d445806b
+# %% ../nbs/13_cli.ipynb #b2669d1b
 app = typer.Typer(
     help="Learn 3D shapes without labels. Start with: pointcam demo",
     rich_markup_mode=None,
@@ -36,7 +36,8 @@ def _run(task: Callable[..., Any], arguments: dict[str, Any]) -> None:
     except (InputError, JobError, OSError) as error:
         print(f"{type(error).__name__}: {error}", file=sys.stderr)
         raise typer.Exit(2 if isinstance(error, InputError) else 1) from error
-    print(json.dumps(result.as_dict()) if as_json else result)
+    text, encoding = json.dumps(result.as_dict()) if as_json else str(result), sys.stdout.encoding
+    print(text.encode(encoding, "backslashreplace").decode(encoding))
 
 # %% ../nbs/13_cli.ipynb #aa2a114b
 def _option(text: str, *names: str, metavar: str | None = None) -> Any:

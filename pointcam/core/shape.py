@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from .errors import InputError
 
-# %% ../../nbs/12_core/02_shape.ipynb #561f59f2
+# %% ../../nbs/12_core/02_shape.ipynb #0707ccca
 Array = NDArray[Any]
 ATTRIBUTES = ("normals", "colours", "intensity", "labels")
 
@@ -75,7 +75,7 @@ class Shape:
 
     def finite(self) -> "Shape":
         """The shape without its NaN and infinite points, and without the faces that use them."""
-        if np.isfinite(self.points).all():
+        if np.isfinite(np.einsum("ij->", self.points)):  # One bad value would spoil the sum.
             return self
         keep = np.asarray(np.isfinite(self.points).all(axis=1))
         if not keep.any():
@@ -94,7 +94,7 @@ class Shape:
         parts = [f"{len(self.points):,} points", *triangles, *self.attributes, *self.fields]
         return f"Shape({', '.join(parts)})"
 
-# %% ../../nbs/12_core/02_shape.ipynb #34f27cd9
+# %% ../../nbs/12_core/02_shape.ipynb #bfa469e3
 def _coordinates(values: object) -> Array:
     remedy = "Give an array of numbers with one row of x, y and z for each point."
     try:
@@ -107,7 +107,7 @@ def _coordinates(values: object) -> Array:
         raise InputError(f"There are no points. {remedy}")
     if points.ndim != 2 or points.shape[1] != 3:
         raise InputError(f"The points have shape {points.shape}, not (n, 3). {remedy}")
-    return np.ascontiguousarray(points, dtype=np.float64)
+    return np.require(points, np.float64, ["C", "A", "W", "E"])
 
 
 def _triangles(values: object, vertices: int) -> Array | None:

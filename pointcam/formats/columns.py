@@ -74,7 +74,15 @@ def as_labels(values: Array) -> Array:
     """Labels as integers if they were whole numbers written as floats."""
     return values.astype(np.int64) if values.dtype.kind == "f" and is_whole(values) else values
 
-# %% ../../nbs/09_formats/05_columns.ipynb #2ccbb78d
+# %% ../../nbs/09_formats/05_columns.ipynb #64e0d08a
+def _side_by_side(x: Array, y: Array, z: Array) -> Array:
+    """Three columns as `(n, 3)`. If they are neighbours in memory already, it is a view."""
+    step, places = x.itemsize, [column.ctypes.data - x.ctypes.data for column in (x, y, z)]
+    if places == [0, step, 2 * step] and len({(c.dtype, c.strides) for c in (x, y, z)}) == 1:
+        return np.lib.stride_tricks.as_strided(x, (len(x), 3), (*x.strides, step))
+    return np.stack([x, y, z], axis=1)
+
+
 def from_columns(columns: dict[str, Array], points: Array | None = None, **rest: Any) -> Shape:
     """A shape from named columns. Those with no role become its fields.
 
@@ -88,10 +96,10 @@ def from_columns(columns: dict[str, Array], points: Array | None = None, **rest:
                 f"It has no {' or '.join(missing)} coordinate among: {', '.join(columns)[:200]}. "
                 + ("Project it from degrees to metres." if degrees else "Name three x, y and z.")
             )
-        points = np.stack([left.pop(roles[axis]) for axis in "xyz"], axis=1, dtype=np.float64)
+        points = _side_by_side(*(left.pop(roles[axis]) for axis in "xyz"))
     for name, parts in _TRIPLES.items():
         if all(part in roles for part in parts):
-            rest[name] = np.stack([left.pop(roles[part]) for part in parts], axis=1)
+            rest[name] = _side_by_side(*(left.pop(roles[part]) for part in parts)).copy()
     for name, role in _SINGLES.items():
         if role in roles:
             rest[name] = left.pop(roles[role])

@@ -12,10 +12,10 @@ import re
 from .cells import BLANK, Dialect, scan
 from .columns import UNITS, find_roles, plain_name
 
-# %% ../../nbs/09_formats/07_dialects.ipynb #c33d1ab2
+# %% ../../nbs/09_formats/07_dialects.ipynb #c438fb3f
 _DIALECTS = [
     Dialect(separator, point, thousands, comment="#/%")
-    for point, thousands in [(".,", ""), (".", ",' "), (",", ".' ")]
+    for point, thousands in [(".,", ""), (".,", "' "), (".", ","), (",", ".")]
     for separator in [";", "\t", "|", ",", ""]
 ]
 

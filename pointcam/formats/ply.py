@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['read', 'write']
 
-# %% ../../nbs/09_formats/09_ply.ipynb #3ef74aff
+# %% ../../nbs/09_formats/09_ply.ipynb #c9e42c2e
+import mmap
 import re
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -119,7 +120,7 @@ def _whole(values: Array, dtype: np.dtype[Any]) -> Array:
         cast = values.astype(dtype)
     return cast if (cast == values).all() else values
 
-# %% ../../nbs/09_formats/09_ply.ipynb #04ea373e
+# %% ../../nbs/09_formats/09_ply.ipynb #707e112e
 def _strips(corners: Array, lengths: Array) -> Array:
     corners = np.insert(corners.astype(np.int64), np.cumsum(lengths), -1)
     places = np.arange(len(corners))
@@ -130,7 +131,8 @@ def _strips(corners: Array, lengths: Array) -> Array:
 
 def read(path: Path) -> Shape:
     """The vertices and faces of a PLY file."""
-    content = path.read_bytes()
+    with path.open("rb") as file:
+        content: Any = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     if not re.match(rb"(?i)(\xef\xbb\xbf)?\s*ply\s", content):
         raise InputError('It does not begin with "ply", so it is no PLY file. Export it again.')
     if not (last := re.search(rb"[\r\n]end_header[ \t]*(\r\n|\n|\r|$)", content)):
@@ -152,7 +154,8 @@ def read(path: Path) -> Shape:
         raise InputError("It is empty: there are no vertices. Export it again.")
 
     columns = {name: c for name, c in found["vertex"].items() if not isinstance(c, tuple)}
-    shape = from_columns(columns)
+    # The coordinates are converted anyway. Nothing else may stay a view of the file.
+    shape = from_columns({n: c if n in ("x", "y", "z") else c.copy() for n, c in columns.items()})
     for name, lists in found.items():
         corners = lists.get("vertex_indices", lists.get("vertex_index"))
         if name in ("face", "tristrips") and isinstance(corners, tuple):

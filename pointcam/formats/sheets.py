@@ -19,7 +19,7 @@ from .encoding import as_utf8
 from .files import reading
 from .limits import check_expansion
 
-# %% ../../nbs/09_formats/21_sheets.ipynb #c1134dd4
+# %% ../../nbs/09_formats/21_sheets.ipynb #ffcf9f65
 Grid = list[list[str]]
 _MOST_BYTES = 200 * 10**6
 
@@ -62,7 +62,7 @@ def read_grids(path: Path) -> list[Grid]:
         if is_zipfile(path):
             grids = list(_workbook(path))
         else:
-            text = as_utf8(path.read_bytes(), head=None).decode()
+            text = as_utf8(path.read_bytes(), head=None).decode().replace("\0", "")
             grids = [
                 list(
                     csv.reader(io.StringIO(text, newline=""), delimiter=mark, skipinitialspace=True)

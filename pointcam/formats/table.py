@@ -22,7 +22,7 @@ from .dialects import find_dialect, find_header, split_line
 from .encoding import as_utf8
 from .limits import NotAShape, check_count, cut_short, damaged
 
-# %% ../../nbs/09_formats/08_table.ipynb #46d38906
+# %% ../../nbs/09_formats/08_table.ipynb #f658cf8d
 Text = Callable[[int], list[str]]
 _SUMMARY = re.compile(r"(?i)(grand )?(totals?|sum|summe|mean|average|count|end)\b")
 _MISSING = re.compile(r"(?i)|#?n/?a|null|none|[-+]?(infinity|nan\(ind\)|1\.#\w+)|-|\?")
@@ -39,11 +39,13 @@ def _pattern(cells: Cells, rows: Array) -> Array:
 def _point_lines(cells: Cells, rows: Array, first: int, numeric: Array, text: Text) -> Array:
     """`rows` without titles and totals, and with the lines that lack some of their numbers."""
 
-    def has_words(line: int) -> bool:
-        marks = cells.marks[cells.starts[line] :][: min(cells.widths[line], len(numeric))]
-        return bool(((marks > BLANK) & numeric[: len(marks)]).any())
+    def is_title(line: int) -> bool:
+        marks = cells.marks[cells.starts[line] :][: cells.widths[line]]
+        misplaced = ((marks[: len(numeric)] > BLANK) & numeric[: len(marks)]).sum()
+        # One word in an otherwise whole row is more likely a mistyped number.
+        return bool(misplaced > (len(marks) == len(numeric) and BLANK not in marks))
 
-    while len(rows) > 1 and not first and has_words(rows[0]):
+    while len(rows) > 1 and not first and is_title(rows[0]):
         rows = rows[1:]
     if len(rows) > 1 and cells.marks[cells.starts[rows[-1]]] and _SUMMARY.match(text(rows[-1])[0]):
         rows = rows[:-1]
@@ -53,11 +55,13 @@ def _point_lines(cells: Cells, rows: Array, first: int, numeric: Array, text: Te
         alone = (cells.marks[start + 1 : start + cells.widths[line]] == BLANK).all()
         if alone and cells.values[start].is_integer() and (line < rows[0] or counts):
             counts[line] = int(cells.values[start])
-        elif line < rows[0] and (has_words(line) or words or cells.widths[line] < len(numeric)):
+        elif line < rows[0] and (is_title(line) or cells.widths[line] != len(numeric)):
             continue
         elif not words or _MISSING.fullmatch(cell := text(line)[0]):
             sparse.append(line)
-        elif not numeric[0] and not _SUMMARY.match(cell):
+        elif not _SUMMARY.match(cell) and (
+            not numeric[0] or cells.numbers[line] == 2 == cells.widths[line] - 1
+        ):
             sparse.append(line)
     rows = np.union1d(rows, sparse).astype(np.int64) if sparse else rows
     following = np.diff(np.searchsorted(rows, list(counts)), append=len(rows))
