@@ -5,6 +5,7 @@ The meshes have a few thousand triangles each, and are OFF, OBJ, PLY and STL in 
 """
 
 import os
+import statistics
 import tempfile
 import time
 from pathlib import Path
@@ -51,7 +52,9 @@ with tempfile.TemporaryDirectory() as scratch:
                 "plain_seconds": plain,
                 "ratio": plain / first["wall_seconds"],
                 "peak_gb": first["peak_gb"],
-                "again_command_seconds": command("info", folder)["wall_seconds"],
+                "again_command_seconds": statistics.median(
+                    command("info", folder)["wall_seconds"] for _ in range(5)
+                ),
                 **race({"again_library_seconds": lambda f=folder: pointcam.load_dataset(f)}),
             }
             results.save(f"{count} meshes", row)

@@ -26,17 +26,21 @@ def shared(name: str) -> Path:
     return SHARED / name
 
 
+# A process inherits its parent's peak memory, so a small one in between does the measuring.
+METER = """
+import json, resource, subprocess, sys, time
+start = time.perf_counter()
+output = subprocess.run(sys.argv[1:], stdout=subprocess.PIPE, check=True).stdout
+seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+peak *= 1 if sys.platform == "darwin" else 1024
+print(json.dumps(json.loads(output) | {"wall_seconds": seconds, "peak_gb": peak / 1e9}))
+"""
+
+
 def python(*arguments: object) -> dict[str, Any]:
     """Run Python in a new process. Return its JSON output, wall time and peak memory."""
-    start = time.perf_counter()
-    line = [sys.executable, "-B", *map(str, arguments)]
-    with subprocess.Popen(line, stdout=subprocess.PIPE) as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"Failed: {' '.join(line)}")
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return json.loads(output) | {"wall_seconds": time.perf_counter() - start, "peak_gb": peak / 1e9}
+    line = [sys.executable, "-c", METER, sys.executable, *map(str, arguments)]
+    return json.loads(subprocess.run(line, stdout=subprocess.PIPE, check=True).stdout)
 
 
 def command(*arguments: object) -> dict[str, Any]:
