@@ -19,11 +19,19 @@ if TYPE_CHECKING:
     from .formats.files import write as write
     from .models.model import Model as Model
     from .models.model import load as load
+    from .tasks.ablate import ablate as ablate
     from .tasks.demo import demo as demo
     from .tasks.embed import embed as embed
+    from .tasks.fewshot import fewshot as fewshot
+    from .tasks.finetune import finetune as finetune
+    from .tasks.index import load_index as load_index
     from .tasks.info import info as info
+    from .tasks.predict import predict as predict
     from .tasks.pretrain import pretrain as pretrain
     from .tasks.probe import probe as probe
+    from .tasks.reproduce import reproduce as reproduce
+    from .tasks.search import search as search
+    from .tasks.show import explore_masks as explore_masks
     from .tasks.show import show as show
 
 _MODULES = {
@@ -32,15 +40,23 @@ _MODULES = {
     "JobError": "core.errors",
     "Model": "models.model",
     "Shape": "core.shape",
+    "ablate": "tasks.ablate",
     "demo": "tasks.demo",
     "embed": "tasks.embed",
+    "explore_masks": "tasks.show",
+    "fewshot": "tasks.fewshot",
+    "finetune": "tasks.finetune",
     "info": "tasks.info",
     "load": "models.model",
     "load_dataset": "data.loading",
+    "load_index": "tasks.index",
+    "predict": "tasks.predict",
     "pretrain": "tasks.pretrain",
     "probe": "tasks.probe",
     "procedural_dataset": "data.procedural",
     "read": "formats.files",
+    "reproduce": "tasks.reproduce",
+    "search": "tasks.search",
     "show": "tasks.show",
     "write": "formats.files",
 }

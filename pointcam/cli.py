@@ -4,7 +4,9 @@
 
 # %% auto #0
 __all__ = ['app', 'Data', 'Labels', 'FileColumn', 'LabelColumn', 'Up', 'NoLabels', 'Model', 'Steps', 'Minutes', 'BatchSize',
-           'Seed', 'Device', 'Precision', 'Json', 'demo', 'info', 'pretrain', 'embed', 'probe']
+           'Seed', 'Device', 'Precision', 'Preset', 'Backbone', 'Features', 'KeepSize', 'RunFolder', 'Json', 'demo',
+           'info', 'pretrain', 'embed', 'probe', 'finetune', 'fewshot', 'predict', 'search', 'show', 'ablate',
+           'reproduce']
 
 # %% ../nbs/13_cli.ipynb #d5d24767
 import json
@@ -39,7 +41,7 @@ def _run(task: Callable[..., Any], arguments: dict[str, Any]) -> None:
     text, encoding = json.dumps(result.as_dict()) if as_json else str(result), sys.stdout.encoding
     print(text.encode(encoding, "backslashreplace").decode(encoding))
 
-# %% ../nbs/13_cli.ipynb #aa2a114b
+# %% ../nbs/13_cli.ipynb #40ab1204
 def _option(text: str, *names: str, metavar: str | None = None) -> Any:
     return typer.Option(*names, help=text, metavar=metavar, show_default=False)
 
@@ -61,9 +63,17 @@ Device = Annotated[
 Precision = Annotated[
     str | None, _option("The default is the faster here.", metavar="float32|bfloat16")
 ]
+Preset = Annotated[str | None, _option("The recipe.", metavar="tiny|small|paper")]
+Backbone = Annotated[str | None, _option("Start this network afresh.", metavar="transformer")]
+Features = Annotated[str | None, _option("Also read any of normals,colours,intensity.")]
+KeepSize = Annotated[
+    bool | None,
+    _option("Use real height and radius. Regression does.", "--keep-size/--no-keep-size"),
+]
+RunFolder = Annotated[Path, _option("The run's folder. The same command again resumes it.")]
 Json = Annotated[bool, _option("Print the result as one JSON object.", "--json")]
 
-# %% ../nbs/13_cli.ipynb #0e0da7f4
+# %% ../nbs/13_cli.ipynb #01af4813
 @app.command()
 def demo(
     out: Annotated[Path | None, _option("The run's folder. The default is runs/demo.")] = None,
@@ -96,16 +106,13 @@ def info(
 @app.command()
 def pretrain(
     data: Data,
-    out: Annotated[Path, _option("The run's folder. The same command again resumes it.")],
-    preset: Annotated[
-        str | None, _option("The default is tiny.", metavar="tiny|small|paper")
-    ] = None,
+    out: RunFolder,
+    preset: Preset = None,
     method: Annotated[str | None, _option("How to pre-train.", metavar="pointcam")] = None,
     masks: Annotated[str | None, _option("adversarial (the default), random or block.")] = None,
     model: Annotated[Path | None, _option("Continue from this model.")] = None,
-    backbone: Annotated[
-        str | None, _option("Start this network afresh.", metavar="transformer")
-    ] = None,
+    backbone: Backbone = None,
+    features: Features = None,
     steps: Steps = None,
     minutes: Minutes = None,
     batch_size: BatchSize = None,
@@ -127,6 +134,7 @@ def pretrain(
 def embed(
     data: Data,
     out: Annotated[Path, _option("The index to write, an .npz file.")],
+    update: Annotated[bool | None, _option("Embed only new and changed files.", "--update")] = None,
     model: Model = None,
     labels: Labels = None,
     file_column: FileColumn = None,
@@ -147,6 +155,9 @@ def embed(
 def probe(
     data: Data,
     model: Model = None,
+    out: Annotated[Path | None, _option("Save the model with its head here, for predict.")] = None,
+    task: Annotated[str | None, _option("What labels are.", metavar="classify|regress")] = None,
+    keep_size: KeepSize = None,
     labels: Labels = None,
     file_column: FileColumn = None,
     label_column: LabelColumn = None,
@@ -157,3 +168,150 @@ def probe(
 ) -> None:
     """Score a model's frozen embeddings on labelled shapes."""
     _run(pointcam.probe, locals())
+
+# %% ../nbs/13_cli.ipynb #e62000f6
+@app.command()
+def finetune(
+    data: Data,
+    out: RunFolder,
+    task: Annotated[
+        str | None, _option("What to learn.", metavar="classify|regress|segment")
+    ] = None,
+    model: Model = None,
+    backbone: Backbone = None,
+    preset: Preset = None,
+    features: Features = None,
+    keep_size: KeepSize = None,
+    steps: Steps = None,
+    minutes: Minutes = None,
+    batch_size: BatchSize = None,
+    seed: Seed = None,
+    device: Device = None,
+    precision: Precision = None,
+    labels: Labels = None,
+    file_column: FileColumn = None,
+    label_column: LabelColumn = None,
+    up: Up = None,
+    no_labels: NoLabels = None,
+    as_json: Json = False,
+) -> None:
+    """Train with labels: a class or a number for each shape, or a part for each point."""
+    _run(lambda **given: pointcam.finetune(**given).summary, locals())
+
+
+@app.command()
+def fewshot(
+    data: Data,
+    ways: Annotated[int | None, _option("Classes in each fold. The default is 5.")] = None,
+    shots: Annotated[int | None, _option("Labels for each class. The default is 10.")] = None,
+    frozen: Annotated[bool | None, _option("Fit only a linear head.", "--frozen")] = None,
+    model: Model = None,
+    backbone: Backbone = None,
+    preset: Preset = None,
+    steps: Steps = None,
+    minutes: Minutes = None,
+    batch_size: BatchSize = None,
+    seed: Seed = None,
+    device: Device = None,
+    precision: Precision = None,
+    labels: Labels = None,
+    file_column: FileColumn = None,
+    label_column: LabelColumn = None,
+    up: Up = None,
+    no_labels: NoLabels = None,
+    as_json: Json = False,
+) -> None:
+    """Learn a few classes from a few labels, over ten folds."""
+    _run(pointcam.fewshot, locals())
+
+
+@app.command()
+def predict(
+    data: Data,
+    model: Annotated[Path, _option("A run of finetune, or of probe --out.")],
+    out: Annotated[Path, _option("A .csv file. For parts, a folder or a cloud's file.")],
+    up: Up = None,
+    device: Device = None,
+    as_json: Json = False,
+) -> None:
+    """Label new shapes, or all their points."""
+    _run(pointcam.predict, locals())
+
+
+@app.command()
+def search(
+    query: Data,
+    index: Annotated[Path, _option("The index that embed wrote.")],
+    top: Annotated[int | None, _option("Matches for each query. The default is 5.")] = None,
+    model: Annotated[Path | None, _option("The index's model, if it has moved.")] = None,
+    out: Annotated[Path | None, _option("Draw the matches in this .png file.")] = None,
+    up: Up = None,
+    device: Device = None,
+    as_json: Json = False,
+) -> None:
+    """Find the most similar shapes in an index."""
+    _run(pointcam.search, locals())
+
+
+@app.command()
+def show(
+    data: Annotated[Path, typer.Argument(help="A file, a folder, or a run, to see its masks.")],
+    out: Annotated[Path, _option("The .png or .html file to write.")],
+    values: Annotated[str | None, _option("Colour by labels, normals, or another column.")] = None,
+    model: Annotated[Path | None, _option("Colour by this model's features or parts.")] = None,
+    up: Up = None,
+    as_json: Json = False,
+) -> None:
+    """Draw shapes, as a picture or as a page in which one turns."""
+    arguments = dict(locals())
+    from pointcam.tasks.show import Shown
+
+    _run(lambda **given: pointcam.show(**given) and Shown(str(out)), arguments)
+
+# %% ../nbs/13_cli.ipynb #080bf3dc
+@app.command()
+def ablate(
+    data: Data,
+    out: RunFolder,
+    variants: Annotated[
+        list[str] | None,
+        _option("Such as masks=block or generator.masks=4. Repeat it.", "--variant"),
+    ] = None,
+    seeds: Annotated[int | None, _option("Runs of each variant. The default is 3.")] = None,
+    final: Annotated[bool | None, _option("Score the test split.", "--final")] = None,
+    preset: Preset = None,
+    steps: Steps = None,
+    minutes: Minutes = None,
+    batch_size: BatchSize = None,
+    seed: Seed = None,
+    device: Device = None,
+    precision: Precision = None,
+    labels: Labels = None,
+    file_column: FileColumn = None,
+    label_column: LabelColumn = None,
+    up: Up = None,
+    no_labels: NoLabels = None,
+    as_json: Json = False,
+) -> None:
+    """Compare variants of pre-training, with spreads over seeds."""
+    _run(pointcam.ablate, locals())
+
+
+@app.command()
+def reproduce(
+    data: Annotated[Path, typer.Argument(help="A folder that holds the published data sets.")],
+    out: RunFolder,
+    cell: Annotated[str | None, _option("Run only this cell, by its number or name.")] = None,
+    report: Annotated[bool | None, _option("Run nothing, and print the table.", "--report")] = None,
+    model: Annotated[Path | None, _option("Use this model, and do not pre-train.")] = None,
+    preset: Preset = None,
+    steps: Steps = None,
+    minutes: Minutes = None,
+    batch_size: BatchSize = None,
+    seed: Seed = None,
+    device: Device = None,
+    precision: Precision = None,
+    as_json: Json = False,
+) -> None:
+    """Run the paper's tables, and print ours beside its figures."""
+    _run(pointcam.reproduce, locals())

@@ -27,6 +27,15 @@ def test_commands_have_their_functions_options(callback):
     assert {o.default for n, o in options.items() if n != "as_json"} <= {None, inspect._empty}
 
 
+def test_a_cached_folder_opens_without_kernels(folder_of):
+    pointcam.info(root := folder_of("a.ply", "b.ply"))
+    script = "import sys, pointcam; pointcam.info(sys.argv[1]); "
+    script += "print({'torch', 'numba'} & {*sys.modules})"
+    assert (
+        subprocess.check_output([sys.executable, "-c", script, root], text=True).strip() == "set()"
+    )
+
+
 def test_a_folder_goes_from_pretraining_to_a_score(command, folder_of, tmp_path):
     data = folder_of(*(f"{name}/{i}.ply" for name in ("=a, é", "$b_$") for i in range(5)))
     (data / "broken.ply").write_bytes(b"ply\n")

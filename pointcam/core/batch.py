@@ -8,15 +8,15 @@ from __future__ import annotations
 # %% auto #0
 __all__ = ['BatchSource', 'Batch']
 
-# %% ../../nbs/12_core/03_batch.ipynb #13c36d96
+# %% ../../nbs/12_core/03_batch.ipynb #279c8e53
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import torch
 
-# %% ../../nbs/12_core/03_batch.ipynb #e460f51d
+# %% ../../nbs/12_core/03_batch.ipynb #437edd63
 @dataclass(frozen=True, eq=False)
 class Batch:
     """Clouds that are ready for a network.
@@ -35,6 +35,10 @@ class Batch:
         False for the rows that only repeat a point, `(batch, n)`.
     targets
         What an objective should predict, by name.
+    has_normals
+        Whether the first three features are a normal, which must turn with its cloud.
+    centres
+        Where to cut patches, `(batch, patches, 3)`, if the network is not to choose.
     """
 
     points: torch.Tensor
@@ -43,19 +47,17 @@ class Batch:
     size: torch.Tensor | None = None
     valid: torch.Tensor | None = None
     targets: dict[str, torch.Tensor] = field(default_factory=dict)
+    has_normals: bool = False
+    centres: torch.Tensor | None = None
 
     def __len__(self) -> int:
         return len(self.points)
 
     def to(self, device: torch.device | str) -> Batch:
         """The same batch on another device."""
-        tensors = {
-            name: value.to(device)
-            for name, value in vars(self).items()
-            if name != "targets" and value is not None
-        }
+        moved = {name: x.to(device) for name, x in vars(self).items() if hasattr(x, "to")}
         targets = {name: value.to(device) for name, value in self.targets.items()}
-        return Batch(**tensors, targets=targets)
+        return replace(self, **moved, targets=targets)
 
 # %% ../../nbs/12_core/03_batch.ipynb #31e8e809
 BatchSource = Callable[[int], Batch]

@@ -29,10 +29,10 @@ def progress_bar(what: str, total: float, **style: Any) -> Any:
     interval = 0.2 if sys.stderr.isatty() or "ipykernel" in sys.modules else 10
     return tqdm(desc=what, total=total, delay=1, mininterval=interval, leave=False, **style)
 
-# %% ../../nbs/12_core/04_output.ipynb #85d9cf79
+# %% ../../nbs/12_core/04_output.ipynb #93b2d2db
 @dataclass(frozen=True, repr=False)
 class Result:
-    """What a task found. It prints as a table."""
+    """What a task found. It prints as a table, without the fields that have `repr=False`."""
 
     def as_dict(self) -> dict[str, Any]:
         """The fields as values that `json` can write."""
@@ -42,7 +42,7 @@ class Result:
         rows = {
             name.replace("_", " "): _cell(value)
             for name, value in self.as_dict().items()
-            if value not in (None, [], {}, ())
+            if value not in (None, [], {}, ()) and self.__dataclass_fields__[name].repr
         }
         width = max(map(len, rows), default=0) + 2
         return "\n".join(
@@ -58,7 +58,12 @@ def _cell(value: object) -> str:
         case dict():
             return ", ".join(f"{name}: {_cell(item)}" for name, item in value.items())
         case [dict(), *_] if isinstance(value, list):
-            return "\n".join(": ".join(map(_cell, row.values())) for row in value)
+            lines = [[name.replace("_", " ") for name in value[0]]]
+            lines += [[_cell(item) for item in row.values()] for row in value]
+            widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+            return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+        case None:
+            return "-"
         case list() | tuple():
             return ", ".join(map(_cell, value))
     return str(value)

@@ -5,18 +5,20 @@
 # %% auto #0
 __all__ = ['rows_of_step', 'shuffled_batches']
 
-# %% ../../nbs/08_data/05_batches.ipynb #8a37830a
-from collections.abc import Sequence
+# %% ../../nbs/08_data/05_batches.ipynb #85fcd135
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
+import torch
 
 from ..core.batch import Batch, BatchSource
+from ..core.sample import Sample
 from ..core.shape import Array
 from .preprocessing import Preprocessing
-from .samples import Sample
 
-# %% ../../nbs/08_data/05_batches.ipynb #55a97d48
+# %% ../../nbs/08_data/05_batches.ipynb #2d88a6b5
 @lru_cache(maxsize=2)
 def _epoch(shapes: int, seed: int, number: int) -> Array:
     return np.random.default_rng([seed, number]).permutation(shapes)
@@ -30,13 +32,20 @@ def rows_of_step(step: int, shapes: int, batch_size: int, seed: int) -> Array:
 
 
 def shuffled_batches(
-    samples: Sequence[Sample], preprocessing: Preprocessing, batch_size: int, seed: int
+    samples: Sequence[Sample],
+    preprocessing: Preprocessing,
+    batch_size: int,
+    seed: int,
+    targets: Callable[[Array], dict[str, Array]] = lambda rows: {},
 ) -> BatchSource:
-    """A batch source that goes through `samples` in a new order each epoch."""
+    """A batch source that goes through `samples` in a new order each epoch.
+
+    `targets` gives what is to be predicted for some rows of `samples`.
+    """
 
     def source(step: int) -> Batch:
-        return preprocessing(
-            [samples[row] for row in rows_of_step(step, len(samples), batch_size, seed)]
-        )
+        rows = rows_of_step(step, len(samples), batch_size, seed)
+        wanted = {name: torch.from_numpy(values) for name, values in targets(rows).items()}
+        return replace(preprocessing([samples[row] for row in rows]), targets=wanted)
 
     return source

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Record', 'stamp', 'Cache', 'open_cache']
 
-# %% ../../nbs/08_data/12_cache.ipynb #7d6b8eb4
+# %% ../../nbs/08_data/12_cache.ipynb #e3c17ef0
 import hashlib
 import json
 import os
@@ -25,8 +25,8 @@ from platformdirs import user_cache_path
 from ..core.errors import InputError
 from ..core.files import PARTIAL, whole_file
 from ..core.output import note
+from ..core.sample import STORED_TYPES, Sample
 from ..core.shape import Array
-from .samples import STORED_TYPES, Sample
 
 # %% ../../nbs/08_data/12_cache.ipynb #a7d53952
 def stamp(paths: Iterable[str | Path]) -> list[int]:

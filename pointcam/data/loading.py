@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['Data', 'is_path', 'is_one_shape', 'as_shape', 'lone_entries', 'load_dataset']
 
-# %% ../../nbs/08_data/14_loading.ipynb #bd9d8d34
+# %% ../../nbs/08_data/14_loading.ipynb #deee1156
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from numbers import Number
 from pathlib import Path
 from typing import Any
@@ -18,14 +19,14 @@ import numpy as np
 from ..core.errors import InputError, check_choice
 from ..core.files import PathLike
 from ..core.output import listed, note
+from ..core.sample import TURNS, Sample, turned
 from ..core.shape import Array, Shape
 from ..core.threads import threaded_map
-from .collecting import collect, sample_of
+from .collecting import collect, read_entry, sample_of, sample_shape
 from .dataset import Dataset
 from .folders import Entry, entry_for, find_files
 from .labels import apply_table
 from .layouts import recognise
-from .samples import TURNS, Sample, take_sample, turned
 from ..formats.files import about, open_file, read, why_unreadable
 
 # %% ../../nbs/08_data/14_loading.ipynb #486ec0c7
@@ -63,7 +64,7 @@ def lone_entries(path: PathLike) -> list[Entry]:
     """The entry for a file that was named directly, and for any that its layout brings along."""
     return recognise([entry_for(Path(path), Path(path).name)], alone=True)
 
-# %% ../../nbs/08_data/14_loading.ipynb #cda54556
+# %% ../../nbs/08_data/14_loading.ipynb #35780fd3
 def _overrides(entries: list[Entry], up: str | None) -> bool:
     return any(up and entry.up not in (None, up) for entry in entries)
 
@@ -74,7 +75,7 @@ def _from_items(items: list[Any], up: str | None, usual_up: str | None) -> Datas
     def sample(row: int) -> Sample:
         if row not in entries:
             with about(f"Shape {row}" if len(items) > 1 else "The shape"):
-                return take_sample(as_shape(items[row]), up or usual_up)
+                return sample_shape(as_shape(items[row]), up or usual_up)
         if not is_one_shape(items[row]):
             raise InputError(f"{items[row]} holds many shapes. Give it alone, not in a list.")
         with about(items[row]):
@@ -87,7 +88,11 @@ def _from_items(items: list[Any], up: str | None, usual_up: str | None) -> Datas
     ids = [Path(items[row]).as_posix() if row in entries else str(row) for row in rows]
     blank = [""] * len(items)
     overrides = _overrides([*entries.values()], up)
-    return Dataset(ids, samples, blank, blank, blank, up=up, up_overrides=overrides)
+    sources: list[Callable[[], Shape]] = [
+        partial(read_entry, entries[row]) if row in entries else partial(as_shape, items[row])
+        for row in rows
+    ]
+    return Dataset(ids, samples, blank, blank, blank, sources, up=up, up_overrides=overrides)
 
 
 def _from_path(root: Path, table: Path | None, up: str | None, usual_up: str | None) -> Dataset:

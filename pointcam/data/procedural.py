@@ -5,7 +5,9 @@
 # %% auto #0
 __all__ = ['procedural_mesh', 'procedural_cloud', 'procedural_dataset', 'procedural_batch']
 
-# %% ../../nbs/08_data/08_procedural.ipynb #0f44c0eb
+# %% ../../nbs/08_data/08_procedural.ipynb #d8c3d0eb
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -38,14 +40,15 @@ def procedural_cloud(name: str, seed: int = 0, points: int = 1024) -> Shape:
         sample.points, normals=sample.normals, labels=mesh.labels[mesh.faces[sample.faces, 0]]
     )
 
-# %% ../../nbs/08_data/08_procedural.ipynb #1b1da190
+# %% ../../nbs/08_data/08_procedural.ipynb #c86dd2af
 def _untidy(name: str, seed: int, points: int) -> Shape:
-    rng, cloud = np.random.default_rng([seed, 99]), procedural_cloud(name, seed, points).points
+    rng, tidy = np.random.default_rng([seed, 99]), procedural_cloud(name, seed, points)
+    cloud = tidy.points
     solid = Solid(cloud, np.empty(0)).placed(rng.uniform(0.75, 1.25, 3))
     for axis, limit in enumerate([0.15, 0.15, np.pi]):
         solid = solid.turned(axis, rng.uniform(-limit, limit))
     noise = rng.uniform(0, 0.02) * cloud.std(axis=0).max()
-    return Shape(solid.vertices + rng.normal(0, noise, cloud.shape))
+    return Shape(solid.vertices + rng.normal(0, noise, cloud.shape), labels=tidy.labels)
 
 
 def procedural_dataset(shapes: int = 1200, seed: int = 0, points: int = 1024) -> Dataset:
@@ -53,9 +56,12 @@ def procedural_dataset(shapes: int = 1200, seed: int = 0, points: int = 1024) ->
     check_whole("The number of shapes", shapes, 1)
     names = [list(DESIGNS)[i % len(DESIGNS)] for i in range(shapes)]
     seeds = np.random.default_rng(seed).integers(2**62, size=shapes).tolist()
-    samples = [take_sample(_untidy(*pair, points), "z") for pair in zip(names, seeds, strict=True)]
+    sources: list[Callable[[], Shape]] = [
+        partial(_untidy, *pair, points) for pair in zip(names, seeds, strict=True)
+    ]
+    samples = [take_sample(source(), "z") for source in sources]
     ids = [f"{name}_{i:05}" for i, name in enumerate(names)]
-    return Dataset(ids, samples, names, [""] * shapes, [""] * shapes)
+    return Dataset(ids, samples, names, [""] * shapes, [""] * shapes, sources)
 
 
 def procedural_batch(shapes: int, points: int = 1024) -> "Batch":

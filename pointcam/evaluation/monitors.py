@@ -24,17 +24,15 @@ from ..models.devices import seeded
 from ..models.model import Model
 from ..objectives.pointcam import PointCAM
 
-# %% ../../nbs/06_evaluation/05_monitors.ipynb #3added19
+# %% ../../nbs/06_evaluation/05_monitors.ipynb #3f2187ce
 def validation_shapes(dataset: Dataset, most: int) -> Dataset:
     """Up to `most` distinct shapes to watch, none of them from the test split."""
     rows = dataset.rows("validation")
     rows = rows if len(rows) >= 2 else dataset.rows("train")
-    rows = np.random.default_rng(0).permutation(
-        rows[np.unique(dataset.likeness[rows], return_index=True)[1]]
-    )
+    rows = np.random.default_rng(0).permutation(dataset.distinct(rows))
     return dataset.take(rows[np.argsort(dataset.labels[rows] < 0, kind="stable")][:most])
 
-# %% ../../nbs/06_evaluation/05_monitors.ipynb #c0c1f4d1
+# %% ../../nbs/06_evaluation/05_monitors.ipynb #c87dcfc0
 class Look(NamedTuple):
     """The validation shapes' `embeddings`, which copies were `found`, and the named `numbers`."""
 
@@ -62,8 +60,8 @@ class Validation:
         rows = labels >= 0
         if 1 < len(self.shapes.classes) <= rows.sum() / 2 and np.isfinite(embeddings).all():
             features = standardise(embeddings[rows], embeddings[rows])
-            accuracies = cross_validate(features, labels[rows], self.shapes.families[rows], (0.01,))
-            numbers["validation_accuracy"] = accuracies[0.01]
+            held_out = cross_validate(features, labels[rows], self.shapes.families[rows], (0.01,))
+            numbers["validation_accuracy"] = held_out.accuracy
         return Look(embeddings, found, numbers)
 
     def __call__(self, step: int) -> dict[str, float]:

@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['spoil', 'finds_original', 'compare']
 
-# %% ../../nbs/06_evaluation/03_retrieval.ipynb #f6f1f8f9
+# %% ../../nbs/06_evaluation/03_retrieval.ipynb #6a279189
 import numpy as np
 import torch.nn.functional as F
 
+from ..core.sample import Sample
 from ..core.shape import Array, Shape
-from ..data.samples import Sample, take_sample
+from ..data.samples import take_sample
 from .probing import standardise
 
 # %% ../../nbs/06_evaluation/03_retrieval.ipynb #fee72dca

@@ -5,26 +5,47 @@
 # %% auto #0
 __all__ = ['Augmentation']
 
-# %% ../../nbs/01_geometry/08_augmentation.ipynb #be52e098
+# %% ../../nbs/01_geometry/08_augmentation.ipynb #01a280ca
 from dataclasses import dataclass
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
-# %% ../../nbs/01_geometry/08_augmentation.ipynb #23552b64
+# %% ../../nbs/01_geometry/08_augmentation.ipynb #beed3dcd
 @dataclass(frozen=True)
 class Augmentation:
-    """How far a view may differ from its shape, in radii. The defaults are the paper's."""
+    """How far a view may differ from its shape, in radii. The defaults are the paper's.
+
+    `turn` is the largest angle about the up axis, in radians, and `tilt` about the other two.
+    """
 
     stretch: float = 0.4
     shift: float = 0.2
     jitter: float = 0.005
     jitter_limit: float = 0.05
+    turn: float = 0.0
+    tilt: float = 0.0
 
-    def __call__(self, clouds: Tensor, generator: torch.Generator) -> Tensor:
-        """Stretch, jitter and shift each of `(clouds, n, 3)` in its own way."""
+    def __call__(
+        self, clouds: Tensor, generator: torch.Generator, has_normals: bool = False
+    ) -> Tensor:
+        """Turn, stretch, jitter and shift each of `(clouds, n, 3 + channels)` in its own way."""
         stretch, shift = clouds.new_empty(2, len(clouds), 3, 1).uniform_(-1, 1, generator=generator)
         # Working on planes makes the long axis the inner one, which vectorises.
-        planes = clouds.new_empty(clouds.mT.shape).normal_(0, self.jitter, generator=generator)
+        points, normals, others = clouds.mT.tensor_split([3, 6 if has_normals else 3], dim=1)
+        if self.turn or self.tilt:
+            turns = self._turns(clouds, generator)
+            points, normals = turns @ points, turns @ normals if has_normals else normals
+        planes = clouds.new_empty(points.shape).normal_(0, self.jitter, generator=generator)
         planes.clamp_(-self.jitter_limit, self.jitter_limit).add_(self.shift * shift)
-        return planes.addcmul_(clouds.mT, 1 + self.stretch * stretch).mT
+        planes.addcmul_(points, scale := 1 + self.stretch * stretch)
+        if has_normals:  # A surface that is stretched along an axis faces less toward it.
+            normals = F.normalize(normals / scale, dim=1) * normals.norm(dim=1, keepdim=True)
+        return (torch.cat([planes, normals, others], dim=1) if clouds.shape[2] > 3 else planes).mT
+
+    def _turns(self, clouds: Tensor, generator: torch.Generator) -> Tensor:
+        draws = clouds.new_empty(len(clouds), 1, 3).uniform_(-1, 1, generator=generator)
+        angles = draws * clouds.new_tensor([self.tilt, self.tilt, self.turn])
+        axes = torch.eye(3, device=clouds.device)[None]
+        return torch.linalg.matrix_exp(torch.linalg.cross(axes, angles))

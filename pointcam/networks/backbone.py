@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BACKBONES', 'Backbone', 'TokenBackbone', 'fit_statistics']
 
-# %% ../../nbs/02_networks/05_backbone.ipynb #338e27c1
+# %% ../../nbs/02_networks/05_backbone.ipynb #1a10d7be
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
@@ -14,10 +14,11 @@ import torch
 from torch import Tensor, nn
 
 from ..core.batch import Batch
-from ..geometry.grouping import Patches
+from ..core.errors import InputError
+from ..geometry.grouping import Patches, interpolate
 from .tokenizer import Tokens
 
-# %% ../../nbs/02_networks/05_backbone.ipynb #11e8cafb
+# %% ../../nbs/02_networks/05_backbone.ipynb #a71be1d2
 BACKBONES: dict[str, type["Backbone"]] = {}
 
 
@@ -54,7 +55,15 @@ class Backbone(nn.Module, ABC):
     def point_features(self, batch: Batch) -> Tensor:
         """A feature for each point, `(batch, n, channels)`."""
 
-# %% ../../nbs/02_networks/05_backbone.ipynb #a240b2ab
+    def features_at(self, batch: Batch, places: Tensor) -> tuple[Tensor, Tensor]:
+        """What a part is told by: features at `(batch, places, 3)`, and one for each shape."""
+        return interpolate(self.point_features(batch), batch.points, places), self(batch)
+
+    def with_channels(self, old: Sequence[int | None]) -> "Backbone":
+        """A copy whose feature channel i is this one's `old[i]`, or new if that is None."""
+        raise InputError(f'The backbone "{self.name}" reads only coordinates. Drop --features.')
+
+# %% ../../nbs/02_networks/05_backbone.ipynb #ae40a7f1
 class TokenBackbone(Backbone):
     """A backbone that works on patches, and can be pre-trained by masking them.
 
@@ -74,7 +83,7 @@ class TokenBackbone(Backbone):
 
     @abstractmethod
     def patches(self, batch: Batch) -> Patches:
-        """Cut whole shapes into patches, with no randomness."""
+        """Cut whole shapes into patches, with no randomness, at the batch's centres if given."""
 
     @abstractmethod
     def tokenize(self, patches: Patches) -> Tokens:

@@ -5,23 +5,31 @@
 # %% auto #0
 __all__ = ['EncoderSettings', 'Encoder']
 
-# %% ../../nbs/02_networks/06_encoder.ipynb #321b238e
+# %% ../../nbs/02_networks/06_encoder.ipynb #f8b94515
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..core.batch import Batch
-from ..geometry.grouping import Patches, choose_centres, cut_patches, interpolate, take_rows
+from pointcam.geometry.grouping import (
+    Patches,
+    choose_centres,
+    clouds_of,
+    cut_patches,
+    interpolate,
+    take_rows,
+)
 from .backbone import TokenBackbone
 from .linear import Linear, initialise_as_paper
 from .pooling import largest
 from .tokenizer import LightTokenizer, PatchTokenizer, Position, Tokens
 from .transformer import Block
 
-# %% ../../nbs/02_networks/06_encoder.ipynb #977a8376
+# %% ../../nbs/02_networks/06_encoder.ipynb #377f5770
 @dataclass(frozen=True)
 class EncoderSettings:
     """The encoder's form. The defaults are the paper's.
@@ -40,6 +48,8 @@ class EncoderSettings:
         How many sines and cosines describe a position.
     wide
         If not zero, patch tokens are widened to this many numbers before they are pooled.
+    channels
+        How many features each point has beside its coordinates.
     initialisation
         The paper's truncated normal, or PyTorch's own rule.
     """
@@ -55,9 +65,10 @@ class EncoderSettings:
     tokenizer_width: int = 128
     frequencies: int = 0
     wide: int = 0
+    channels: int = 0
     initialisation: Literal["paper", "torch"] = "paper"
 
-# %% ../../nbs/02_networks/06_encoder.ipynb #c8e00a11
+# %% ../../nbs/02_networks/06_encoder.ipynb #b692881d
 class Encoder(TokenBackbone):
     """A transformer over patches."""
 
@@ -69,7 +80,7 @@ class Encoder(TokenBackbone):
         self.token_width, self.width = width, width + (wide or width)
         self.patch_points = settings.patch_points
         tokenizer = {"paper": PatchTokenizer, "light": LightTokenizer}[settings.tokenizer]
-        self.tokenizer = tokenizer(width, settings.tokenizer_width)
+        self.tokenizer = tokenizer(width, settings.tokenizer_width, settings.channels)
         self.position = Position(width, settings.frequencies)
         self.cls_token, self.cls_position, self.mask_token = (
             nn.Parameter(nn.init.trunc_normal_(torch.empty(width), std=0.02)) for _ in range(3)
@@ -84,8 +95,10 @@ class Encoder(TokenBackbone):
             initialise_as_paper(self)
 
     def patches(self, batch: Batch) -> Patches:
-        centres = choose_centres(batch.points, self.settings.patches)
-        return cut_patches(batch.points, centres, self.patch_points)
+        centres = batch.centres
+        if centres is None:
+            centres = choose_centres(batch.points, self.settings.patches)
+        return cut_patches(clouds_of(batch), centres, self.patch_points)
 
     def tokenize(self, patches: Patches) -> Tokens:
         positions = self.position(patches.centres)
@@ -118,3 +131,19 @@ class Encoder(TokenBackbone):
         return interpolate(
             self.encode(self.tokenize(patches))[:, 1:], patches.centres, batch.points
         )
+
+    def features_at(self, batch: Batch, places: Tensor) -> tuple[Tensor, Tensor]:
+        """The tokens after each third of the blocks, interpolated, and their max and mean."""
+        patches = self.patches(batch)
+        depths = sorted({-(-len(self.blocks) * third // 3) for third in (1, 2, 3)})
+        tokens = self.encode(self.tokenize(patches), depths=depths)[:, 1:]
+        pools = torch.cat([largest(tokens), tokens.mean(dim=1)], dim=1)
+        return interpolate(tokens, patches.centres, places), pools
+
+    def with_channels(self, old: Sequence[int | None]) -> "Encoder":
+        """New channels start with zero weights, so they change nothing until they are trained."""
+        state, encoder = self.state_dict(), Encoder(replace(self.settings, channels=len(old)))
+        weight = F.pad(state["tokenizer.first.weight"], (0, 1))
+        columns = [0, 1, 2, *(-1 if channel is None else 3 + channel for channel in old)]
+        encoder.load_state_dict(state | {"tokenizer.first.weight": weight[:, columns]})
+        return encoder.to(weight.device).train(self.training)

@@ -21,18 +21,18 @@ class Tokens(NamedTuple):
     values: Tensor
     positions: Tensor
 
-# %% ../../nbs/02_networks/03_tokenizer.ipynb #f12e3321
+# %% ../../nbs/02_networks/03_tokenizer.ipynb #8b9a6694
 def _norm_relu(norm: nn.BatchNorm1d, x: Tensor) -> Tensor:
     normed: Tensor = norm(x.flatten(0, 1))
     return normed.relu_().view_as(x)
 
 
 class PatchTokenizer(nn.Module):
-    """The paper's two-stage PointNet, from `(patches, k, 3)` to `(patches, width)`."""
+    """The paper's two-stage PointNet, from `(patches, k, 3 + channels)` to `(patches, width)`."""
 
-    def __init__(self, width: int, hidden: int) -> None:
+    def __init__(self, width: int, hidden: int, channels: int = 0) -> None:
         super().__init__()
-        self.first, self.first_norm = Linear(3, hidden), nn.BatchNorm1d(hidden)
+        self.first, self.first_norm = Linear(3 + channels, hidden), nn.BatchNorm1d(hidden)
         self.second = Linear(hidden, 2 * hidden)
         self.third, self.third_norm = Linear(4 * hidden, 4 * hidden), nn.BatchNorm1d(4 * hidden)
         self.fourth = Linear(4 * hidden, width)
@@ -45,13 +45,13 @@ class PatchTokenizer(nn.Module):
         joined = linear(hidden, for_point @ self.second.weight) + shared[:, None]
         return linear_max(_norm_relu(self.third_norm, joined), self.fourth.weight, self.fourth.bias)
 
-# %% ../../nbs/02_networks/03_tokenizer.ipynb #0eb4e3be
+# %% ../../nbs/02_networks/03_tokenizer.ipynb #38800fca
 class LightTokenizer(nn.Module):
     """One narrow stage on each point and the rest on each patch. It is called like the paper's."""
 
-    def __init__(self, width: int, hidden: int) -> None:
+    def __init__(self, width: int, hidden: int, channels: int = 0) -> None:
         super().__init__()
-        self.first, self.second = Linear(3, hidden), Linear(hidden, 4 * hidden)
+        self.first, self.second = Linear(3 + channels, hidden), Linear(hidden, 4 * hidden)
         self.norm, self.rest = nn.BatchNorm1d(4 * hidden), perceptron(4 * hidden, 8 * hidden, width)
 
     def forward(self, offsets: Tensor) -> Tensor:

@@ -92,7 +92,7 @@ class Student(nn.Module):
         encoded = self.backbone.encode(tokens)
         return encoded[:, 0] if self.reads_cls else self.backbone.pool(encoded), encoded[:, 1:]
 
-# %% ../../nbs/03_objectives/08_pointcam.ipynb #96669336
+# %% ../../nbs/03_objectives/08_pointcam.ipynb #f83f179e
 class PointCAM(Objective):
     """Pre-train `backbone` against learned masks, or those of another masking strategy."""
 
@@ -115,7 +115,7 @@ class PointCAM(Objective):
 
     def views(self, batch: Batch, generator: torch.Generator) -> Views:
         k = self.student.backbone.patch_points
-        return make_views(batch.points, batch.valid, self.settings.views, k, generator)
+        return make_views(batch, self.settings.views, k, generator)
 
     @torch.no_grad()
     def targets(self, patches: Patches, progress: float) -> tuple[Tensor, Tensor, Tensor]:

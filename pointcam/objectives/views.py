@@ -5,16 +5,17 @@
 # %% auto #0
 __all__ = ['Crops', 'ViewSettings', 'Views', 'draw_points', 'make_views']
 
-# %% ../../nbs/03_objectives/07_views.ipynb #b39d7e14
+# %% ../../nbs/03_objectives/07_views.ipynb #8db85c37
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from ..core.batch import Batch
 from ..geometry.augmentation import Augmentation
 from ..geometry.crops import crop, random_rows
-from ..geometry.grouping import Patches, choose_centres, cut_patches, take_rows
+from ..geometry.grouping import Patches, choose_centres, clouds_of, cut_patches, take_rows
 
 # %% ../../nbs/03_objectives/07_views.ipynb #0bcb62a3
 @dataclass(frozen=True)
@@ -65,18 +66,17 @@ def draw_points(
     even = choose_centres(drawn, settings.points, random_rows(drawn, generator))
     return even.where(valid[:, settings.points, None, None], clouds[:, : settings.points])
 
-# %% ../../nbs/03_objectives/07_views.ipynb #53a9ded8
-def make_views(
-    clouds: Tensor, valid: Tensor | None, settings: ViewSettings, k: int, generator: torch.Generator
-) -> Views:
-    """Global and local views of `(batch, n, 3)`, in patches of `k` points."""
+# %% ../../nbs/03_objectives/07_views.ipynb #fb32b100
+def make_views(batch: Batch, settings: ViewSettings, k: int, generator: torch.Generator) -> Views:
+    """Global and local views of a batch, in patches of `k` points."""
+    clouds, valid = clouds_of(batch), batch.valid
     real = torch.ones_like(clouds[..., 0], dtype=torch.bool) if valid is None else valid
 
     def cut(crops: Crops) -> Patches:
         copies = draw_points(
             clouds.repeat(crops.count, 1, 1), real.repeat(crops.count, 1), settings, generator
         )
-        points = settings.augmentation(copies, generator)
+        points = settings.augmentation(copies, generator, batch.has_normals)
         centres = choose_centres(points, crops.patches, random_rows(points, generator))
         keep = torch.randint(
             crops.fewest, crops.most + 1, (), generator=generator, device=clouds.device

@@ -22,14 +22,14 @@ def demo_dataset(seed: int = 0) -> Dataset:
     names = ["" if 120 <= row < 1200 else name for row, name in enumerate(dataset.names)]
     return replace(dataset, names=names, given_splits=["train"] * 1200 + ["test"] * 1200)
 
-# %% ../../nbs/05_tasks/06_demo.ipynb #7397a369
+# %% ../../nbs/05_tasks/06_demo.ipynb #886f9c29
 @dataclass(frozen=True, repr=False)
 class DemoResult(Result):
     """The linear probe after and before training, and where the run's files are."""
 
-    accuracy: float
-    untrained_accuracy: float
-    spread: float
+    accuracy: float | None
+    untrained_accuracy: float | None
+    spread: float | None
     steps: int
     seconds: float
     model: str | None

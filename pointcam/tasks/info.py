@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ShapeInfo', 'DatasetInfo', 'info']
 
-# %% ../../nbs/05_tasks/07_info.ipynb #28b90c0d
+# %% ../../nbs/05_tasks/07_info.ipynb #7910fcd7
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,9 +18,8 @@ from ..core.shape import Shape
 from ..data.dataset import Skipped
 from ..data.loading import Data, as_shape, is_one_shape, is_path, load_dataset
 from ..formats.files import about, open_file
-from ..geometry.surface import area_vectors
 
-# %% ../../nbs/05_tasks/07_info.ipynb #401b1637
+# %% ../../nbs/05_tasks/07_info.ipynb #3e7b19c1
 @dataclass(frozen=True, repr=False)
 class ShapeInfo(Result):
     """One shape, in its own frame and units.
@@ -50,6 +49,8 @@ def _describe(stored: Shape) -> ShapeInfo:
     centroid = planes.mean(axis=1)
     counts: tuple[str, Any, Any, Any, Any] = "points", len(points), None, None, None
     if shape.faces is not None:
+        from pointcam.geometry.surface import area_vectors
+
         areas = np.linalg.norm(area_vectors(points, shape.faces), axis=1)
         if areas.any():
             shares = np.bincount(shape.faces.ravel(), areas.repeat(3), len(points))

@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['Run', 'open_run']
 
-# %% ../../nbs/04_training/04_run.ipynb #37caed36
-import csv
+# %% ../../nbs/04_training/04_run.ipynb #37f0993e
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,9 +16,9 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from ..core.errors import InputError
-from ..core.files import PARTIAL, PathLike, check_writable, whole_file
+from ..core.files import PARTIAL, PathLike, check_writable, whole_file, write_table
 
-# %% ../../nbs/04_training/04_run.ipynb #75c61617
+# %% ../../nbs/04_training/04_run.ipynb #5880dc77
 @dataclass(frozen=True)
 class Run:
     """A run's `folder`, as `open_run` gives it."""
@@ -46,21 +45,14 @@ class Run:
 
     def write_metrics(self, rows: list[dict[str, float]]) -> None:
         """Write `metrics.csv`. A monitor's cell is blank in the rows where it did not run."""
-        columns = list(dict.fromkeys(name for row in rows for name in row))
-        with (
-            whole_file(self.folder / "metrics.csv") as partial,
-            partial.open("w", newline="") as file,
-        ):
-            table = csv.DictWriter(file, columns)
-            table.writeheader()
-            table.writerows(rows)
+        write_table(self.folder / "metrics.csv", rows)
 
     def finish(self, summary: dict[str, Any]) -> None:
         """Record the result, and drop the checkpoint."""
         self.write("summary.json", summary)
         self.checkpoint.unlink(missing_ok=True)
 
-# %% ../../nbs/04_training/04_run.ipynb #b0c81223
+# %% ../../nbs/04_training/04_run.ipynb #a5e8d301
 def _difference(old: Any, new: Any, name: str = "") -> str | None:
     if isinstance(old, dict) and isinstance(new, dict):
         found = (_difference(old.get(key), new.get(key), key) for key in new | old)
@@ -69,9 +61,9 @@ def _difference(old: Any, new: Any, name: str = "") -> str | None:
 
 
 @contextmanager
-def open_run(out: PathLike, settings: dict[str, Any]) -> Iterator[Run]:
-    """Hold the folder `out` for the run that `settings` describes."""
-    run, settings = Run(Path(out)), json.loads(json.dumps(settings))
+def open_run(out: PathLike, settings: dict[str, Any], wait: bool = False) -> Iterator[Run]:
+    """Hold the folder `out` for the run that `settings` describes. `wait` queues for it."""
+    run, settings = Run(Path(out)), json.loads(json.dumps(settings, default=float))
     check_writable(run.folder)
     run.folder.mkdir(parents=True, exist_ok=True)
     if run.read("settings.json") is None and any(run.folder.glob("[!.]*")):
@@ -79,7 +71,7 @@ def open_run(out: PathLike, settings: dict[str, Any]) -> Iterator[Run]:
             f"{out} holds other files, and is not a run. Give --out a new or empty folder."
         )
     try:
-        lock = FileLock(run.folder / ".lock").acquire(blocking=False)
+        lock = FileLock(run.folder / ".lock").acquire(blocking=wait)
     except Timeout as error:
         raise InputError(
             f"Another command is using {out}. Wait for it, or choose another --out."
@@ -92,6 +84,6 @@ def open_run(out: PathLike, settings: dict[str, Any]) -> Iterator[Run]:
             raise InputError(
                 f"{out} holds a different run: {change}. Choose another --out, or delete it."
             )
-        for leftover in run.folder.glob(f"{PARTIAL}*"):
+        for leftover in () if wait else run.folder.glob(f"{PARTIAL}*"):
             leftover.unlink()
         yield run
