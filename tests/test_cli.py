@@ -52,7 +52,7 @@ def test_a_folder_goes_from_pretraining_to_a_score(command, folder_of, tmp_path)
         assert index["ids"][-1] == "=a, é/4.ply"
         assert np.array_equal(index["embeddings"], pointcam.load(data / "run").embed(data))
     scores = command("probe", data, "--model", data / "run")
-    assert (scores["test_shapes"], scores["seen_in_pretraining"]) == (2, 2)
+    assert (scores["test_shapes"], scores["seen_in_pretraining"]) == (10, 10)
 
 
 @pytest.mark.parametrize(

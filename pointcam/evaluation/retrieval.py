@@ -5,7 +5,9 @@
 # %% auto #0
 __all__ = ['spoil', 'finds_original', 'compare']
 
-# %% ../../nbs/06_evaluation/03_retrieval.ipynb #6a279189
+# %% ../../nbs/06_evaluation/03_retrieval.ipynb #f201f3e6
+from typing import Any
+
 import numpy as np
 import torch.nn.functional as F
 
@@ -14,13 +16,15 @@ from ..core.shape import Array, Shape
 from ..data.samples import take_sample
 from .probing import standardise
 
-# %% ../../nbs/06_evaluation/03_retrieval.ipynb #fee72dca
+# %% ../../nbs/06_evaluation/03_retrieval.ipynb #cefb750e
 def spoil(sample: Sample, seed: int, keep: float = 0.6) -> Sample:
     """A resampled crop that holds the share `keep` of the shape."""
     rng, points = np.random.default_rng(seed), sample.points
     order = np.argsort(np.square(points - rng.choice(points)).sum(axis=1))
     near = rng.permutation(order[: max(2, round(keep * len(points)))])
-    return take_sample(Shape(points[near[: min(max(2, len(near) * 3 // 4), 2048)]]))
+    rows = near[: min(max(2, len(near) * 3 // 4), 2048)]
+    kept: dict[str, Any] = {name: values[rows] for name, values in sample.attributes.items()}
+    return take_sample(Shape(points[rows], **kept))
 
 # %% ../../nbs/06_evaluation/03_retrieval.ipynb #e0ddeacb
 def finds_original(copies: Array, originals: Array) -> Array:
