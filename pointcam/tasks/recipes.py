@@ -17,17 +17,17 @@ from ..objectives.objective import OptimiserSettings
 from ..objectives.supervised import FineTuning
 from .presets import PRESETS
 
-# %% ../../nbs/05_tasks/08_recipes.ipynb #27821031
+# %% ../../nbs/05_tasks/08_recipes.ipynb #953f8684
 def _rates(adam: float, muon: float = 0.0) -> OptimiserSettings:
     return OptimiserSettings(adam, muon, delay=1.0)
 
 
 def _short(targets: Targets, fresh: bool) -> FineTuning:
-    pace = 1.0 if fresh else 0.3 * min(1.0, max(0.1, len(targets.train) / 5000) ** 0.5)
+    pace = 1.0 if fresh else 0.4 * min(1.0, max(0.1, len(targets.train) / 5000) ** 0.5)
     recipe = FineTuning(
         backbone=_rates(1e-3 * pace, 3e-3 * pace),
         head=_rates(1e-3 * pace),
-        augmentation=Augmentation(stretch=0.2, shift=0.05),
+        augmentation=Augmentation(stretch=0.3, shift=0.1),
         hidden=(),
         dropout=0.1,
         smoothing=0.1,
