@@ -117,7 +117,7 @@ def paper_probe(model: Model, dataset: Dataset, runs: int = 10) -> list[float]:
         scores.append(float(np.mean(guesses == targets.values[targets.test])))
     return scores
 
-# %% ../../nbs/05_tasks/14_reproduce.ipynb #a179e445
+# %% ../../nbs/05_tasks/14_reproduce.ipynb #e2172232
 def _seen(model: Model, dataset: Dataset) -> int:
     def names(id: str) -> set[str]:
         return set(re.findall(r"[0-9a-f]{24,}", id))
@@ -140,7 +140,7 @@ def _measure(
     else:
         seeds = range(options["seed"], options["seed"] + (3 if cell.job == "classify" else 1))
         job: dict[str, Any] = options | {"task": cell.job, "model": model}
-        jobs = {f"seed-{seed}": dict(job, seed=seed) for seed in seeds}
+        jobs: dict[str, dict[str, Any]] = {f"seed-{seed}": dict(job, seed=seed) for seed in seeds}
         runs = [finetune(dataset, folder / name, **job).summary for name, job in jobs.items()]
         scores = [run.accuracy if cell.job == "classify" else run.instance_miou for run in runs]
         extra = {"class_miou": runs[0].class_miou} if cell.job == "segment" else {}
