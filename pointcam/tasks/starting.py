@@ -32,7 +32,7 @@ from ..training.plan import Plan
 from ..training.run import Run
 from ..training.state import History
 
-# %% ../../nbs/05_tasks/15_starting.ipynb #27834241
+# %% ../../nbs/05_tasks/15_starting.ipynb #bdf9188d
 class Trained(Model):
     """The model that a task returns, with the `summary` of its run."""
 
@@ -56,7 +56,7 @@ def starting_model(
         check_choice("backbone", backbone, BACKBONES)
         kind = BACKBONES[str(backbone)]
         with seeded(plan.seed):
-            start = Model(kind(preset.backbone if kind is Encoder else kind.Settings()))
+            start = Model(kind(preset.backbone if kind.name == Encoder.name else kind.Settings()))
     return load(start, str(choose_device(plan.device)))
 
 # %% ../../nbs/05_tasks/15_starting.ipynb #2c288744
