@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['Contents', 'open_arrays', 'write']
 
-# %% ../../nbs/09_formats/19_arrays.ipynb #4b9af95e
+# %% ../../nbs/09_formats/19_arrays.ipynb #8b1332ef
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 from zipfile import ZipFile
@@ -117,7 +117,7 @@ def _coordinates(arrays: dict[str, _Stored]) -> list[str]:
     listed = ", ".join(f"{key} {array.shape}" for key, array in list(arrays.items())[:6])
     raise InputError(f"It has no coordinates, only: {listed}. Save an array of (n, 3) as points.")
 
-# %% ../../nbs/09_formats/19_arrays.ipynb #51d231b2
+# %% ../../nbs/09_formats/19_arrays.ipynb #f05401d3
 class Contents(NamedTuple):
     """The shapes of one file. `shape(i)` reads one, and `stacked` says if it could hold more.
 
@@ -202,8 +202,7 @@ def open_arrays(path: Path) -> Contents:
     sources |= {
         key: key for key in beside if key not in {*sources, *sources.values(), *_ATTRIBUTES}
     }
-    opened = {name: arrays[key].open() for name, key in sources.items()}
-    columns = [arrays[key].open() for key in keys]
+    opened = cache(lambda key: arrays[key].open())
 
     def whole(names: list[str], rows: int | None = None) -> Any:
         fit = [k for k in _called(usable, names) if rows in (None, math.prod(usable[k].shape))]
@@ -211,9 +210,9 @@ def open_arrays(path: Path) -> Contents:
 
     def shape(index: int) -> Shape:
         where = index if stacked else ...
-        parts = [np.array(column[where], order="C") for column in columns]
+        parts = [np.array(opened(key)[where], order="C") for key in keys]
         matrix = parts[0] if len(parts) == 1 else np.stack([*map(np.ravel, parts)], axis=1)
-        others = {name: np.array(array[where]) for name, array in opened.items()}
+        others = {name: np.array(opened(key)[where]) for name, key in sources.items()}
         return _shape(matrix, others, part_names)
 
     part_names = whole(["part_names"])

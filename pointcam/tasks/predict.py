@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PredictResult', 'labelled_shape', 'predict']
 
-# %% ../../nbs/05_tasks/11_predict.ipynb #4469a3a3
+# %% ../../nbs/05_tasks/11_predict.ipynb #f394f314
 import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -22,7 +22,7 @@ from ..core.shape import Shape
 from ..data.dataset import Dataset, Skipped
 from ..data.loading import Data, is_path
 from ..data.preprocessing import spread_out
-from ..formats.files import FORMATS, write
+from ..formats.files import FORMATS, open_file, write
 from ..models.model import Model, load
 
 # %% ../../nbs/05_tasks/11_predict.ipynb #b60327c9
@@ -54,7 +54,7 @@ def _numbers(model: Model) -> Any:
     numbered = all(name.isdecimal() for name in model.classes)
     return np.array([*map(int, model.classes)] if numbered else range(len(model.classes)))
 
-# %% ../../nbs/05_tasks/11_predict.ipynb #ec99ad0b
+# %% ../../nbs/05_tasks/11_predict.ipynb #71456385
 def _check_table(out: Path) -> None:
     if out.suffix.lower() != ".csv":
         raise InputError(f"Predictions for whole shapes are a table. Give {out} the suffix .csv.")
@@ -82,13 +82,13 @@ def _destinations(data: Data, dataset: Dataset, out: Path) -> list[Path]:
         raise InputError(f"{out.suffix} files cannot hold labels. Use .ply.")
     inputs = [data] if is_path(data) else data if isinstance(data, list | tuple) else []
     for given in (Path(item).resolve() for item in inputs if isinstance(item, str | os.PathLike)):
-        if any(
-            path.resolve().is_relative_to(given)
-            for path in (paths if given.is_file() else paths[:1])
-        ):
+        if any(path.resolve().is_relative_to(given) for path in paths):
             raise InputError(
                 f"Writing to {out} would change the input {given}. Choose another --out."
             )
+    for path in (path for path in paths if path.is_file()):
+        if "confidence" not in open_file(path).shape(0).fields:
+            raise InputError(f"{path} exists and holds no predictions. Choose another --out.")
     return paths
 
 # %% ../../nbs/05_tasks/11_predict.ipynb #914689c3

@@ -111,8 +111,15 @@ def _deferring_signals() -> Iterator[list[int]]:
         signal.raise_signal(received[0])
         raise JobError("Training was stopped by a signal.")
 
-# %% ../../nbs/04_training/05_loop.ipynb #ab899937
+# %% ../../nbs/04_training/05_loop.ipynb #64173840
 ROW_STEPS, CHECKPOINT_SECONDS = 10, 20
+
+
+def _warn_of_length(plan: Plan, step: int, seconds: float) -> None:
+    if plan.steps and (hours := (plan.steps - step) * seconds / 3600) > 0.5:
+        note(
+            f"At this pace, {plan.steps:,} steps take {hours:,.1f} hours. --minutes sets a budget."
+        )
 
 
 def train(
@@ -159,6 +166,8 @@ def train(
             good = latest
             history.add(losses, time.perf_counter() - start)
             progress = plan.progress(history.step, history.seconds)
+            if history.step == history.first_step + 2:  # The first step also compiles kernels.
+                _warn_of_length(plan, history.step, time.perf_counter() - start)
             if (seen := watch(history, progress)) or history.step % ROW_STEPS == 0 or progress == 1:
                 history.close_row(seen)
             bar.set_postfix_str(

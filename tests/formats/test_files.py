@@ -209,6 +209,34 @@ def test_las_keeps_its_header_and_fields(tmp_path, version, point_format):
     assert again.vlrs.get("WktCoordinateSystemVlr")[0].string == 'PROJCS["somewhere"]'
 
 
+STEP = """ISO-10303-21;
+HEADER; FILE_DESCRIPTION((''),'2;1'); FILE_NAME('','',(''),(''),'','','');
+FILE_SCHEMA(('AUTOMOTIVE_DESIGN')); ENDSEC; DATA;
+#1=APPLICATION_CONTEXT(''); #2=PRODUCT_CONTEXT('',#1,''); #3=PRODUCT('plate','plate','',(#2));
+#4=PRODUCT_DEFINITION_FORMATION('','',#3); #5=PRODUCT_DEFINITION_CONTEXT('',#1,'design');
+#6=PRODUCT_DEFINITION('','',#4,#5); #7=PRODUCT_DEFINITION_SHAPE('','',#6);
+#8=(LENGTH_UNIT()NAMED_UNIT(*)SI_UNIT(.MILLI.,.METRE.));
+#9=(GEOMETRIC_REPRESENTATION_CONTEXT(3)GLOBAL_UNIT_ASSIGNED_CONTEXT((#8))
+REPRESENTATION_CONTEXT('',''));
+#10=CARTESIAN_POINT('',(0.,0.,30.)); #11=CARTESIAN_POINT('',(20.,0.,30.));
+#12=DIRECTION('',(0.,0.,1.)); #13=DIRECTION('',(1.,0.,0.)); #14=AXIS2_PLACEMENT_3D('',#10,#12,#13);
+#15=CIRCLE('',#14,20.); #16=VERTEX_POINT('',#11); #17=EDGE_CURVE('',#16,#16,#15,.T.);
+#18=ORIENTED_EDGE('',*,*,#17,.T.); #19=EDGE_LOOP('',(#18)); #20=FACE_OUTER_BOUND('',#19,.T.);
+#21=PLANE('',#14); #22=ADVANCED_FACE('',(#20),#21,.T.); #23=OPEN_SHELL('',(#22));
+#24=SHELL_BASED_SURFACE_MODEL('',(#23)); #25=MANIFOLD_SURFACE_SHAPE_REPRESENTATION('',(#24),#9);
+#26=SHAPE_DEFINITION_REPRESENTATION(#7,#25);
+ENDSEC; END-ISO-10303-21;
+"""
+
+
+def test_step_gives_a_mesh_in_metres(tmp_path, command):
+    pytest.importorskip("cascadio")
+    (tmp_path / "disc.STP").write_text(STEP)
+    facts = command("info", tmp_path / "disc.STP")
+    assert facts["area"] == pytest.approx(np.pi * 0.02**2, rel=0.01)
+    assert_allclose(facts["centroid"], [0, 0, 0.03], atol=1e-5)
+
+
 def test_a_refused_write_leaves_the_old_file(tmp_path):
     (tmp_path / "a.las").write_text("old")
     for shape in (procedural_mesh("mug"), Shape(np.eye(3), labels=[0, 1, 999])):
