@@ -4,6 +4,7 @@ Neither time depends on how well the models are trained, so they get only a few 
 """
 
 import os
+import statistics
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -34,8 +35,10 @@ with tempfile.TemporaryDirectory() as scratch:
 
     pointcam.write(folder / "large.ply", cloud := procedural_cloud("chair", 1, 10**6).points)
     options = "--model", folder / "run", "--out", folder / "labelled.ply"
-    row = command("predict", folder / "large.ply", *options)
-    row = {name: row[name] for name in ("wall_seconds", "peak_gb")}
+    runs = [command("predict", folder / "large.ply", *options) for _ in range(3)]
+    row = {
+        name: statistics.median(run[name] for run in runs) for name in ("wall_seconds", "peak_gb")
+    }
     results.save(
         "parts of 1M points", row | race({"library_seconds": lambda: model.predict(cloud)}, 3)
     )

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT', 'Index', 'is_index', 'load_index']
 
-# %% ../../nbs/05_tasks/16_index.ipynb #b605c383
+# %% ../../nbs/05_tasks/16_index.ipynb #724f9e27
 import os
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -24,9 +24,17 @@ from ..core.shape import Array
 from ..formats.files import about, reading
 from ..models.model import Model, load
 from ..networks.heads import channel_statistics
+from ..networks.linear import linear
 
-# %% ../../nbs/05_tasks/16_index.ipynb #d86fb254
+# %% ../../nbs/05_tasks/16_index.ipynb #20ec12bc
 FORMAT = 1
+
+
+def _cosines(queries: Tensor, known: Tensor) -> Tensor:
+    if len(queries) > 1:
+        return linear(known, queries).T
+    # One query is bound by memory, which NumPy's plain loop reads twice as fast as torch does.
+    return torch.from_numpy(np.einsum("ij,j->i", known.numpy(), queries[0].numpy()))[None]
 
 
 @dataclass(eq=False, repr=False)
@@ -64,12 +72,7 @@ class Index:
         """The cosines and rows of the `top` best matches for each of `embeddings`, best first."""
         known, mean, spread = self._standard
         queries = F.normalize((torch.from_numpy(embeddings) - mean) / spread)
-        found = [
-            (known.mv(some[0])[None] if len(some) == 1 else some @ known.T).topk(
-                min(top, len(known))
-            )
-            for some in queries.split(128)
-        ]
+        found = [_cosines(some, known).topk(min(top, len(known))) for some in queries.split(128)]
         scores, rows = (torch.cat(parts).numpy() for parts in zip(*found, strict=True))
         return scores.clip(-1, 1), rows
 
