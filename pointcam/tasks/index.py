@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT', 'Index', 'is_index', 'load_index']
 
-# %% ../../nbs/05_tasks/16_index.ipynb #724f9e27
+# %% ../../nbs/05_tasks/16_index.ipynb #b605c383
 import os
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -24,17 +24,9 @@ from ..core.shape import Array
 from ..formats.files import about, reading
 from ..models.model import Model, load
 from ..networks.heads import channel_statistics
-from ..networks.linear import linear
 
-# %% ../../nbs/05_tasks/16_index.ipynb #20ec12bc
+# %% ../../nbs/05_tasks/16_index.ipynb #3544e7f1
 FORMAT = 1
-
-
-def _cosines(queries: Tensor, known: Tensor) -> Tensor:
-    if len(queries) > 1:
-        return linear(known, queries).T
-    # One query is bound by memory, which NumPy's plain loop reads twice as fast as torch does.
-    return torch.from_numpy(np.einsum("ij,j->i", known.numpy(), queries[0].numpy()))[None]
 
 
 @dataclass(eq=False, repr=False)
@@ -58,23 +50,37 @@ class Index:
         return f"Index({len(self.ids):,} shapes)"
 
     @cached_property
-    def _standard(self) -> tuple[Tensor, Tensor, Tensor]:
+    def _statistics(self) -> tuple[Tensor, Tensor]:
         rows = torch.from_numpy(self.embeddings)
-        enough = len(rows) >= 8 and bool((rows[0] != rows[:1000]).any())
-        some = rows[:: 1 + len(rows) // 10_000]
-        mean, spread = (
-            channel_statistics(some, floor=0.3) if enough else (0 * rows[0], 1 + 0 * rows[0])
-        )
-        standard = (rows - mean).div_(spread)
-        return F.normalize(standard, out=standard), mean, spread
+        if len(rows) < 8 or (rows[0] == rows[:1000]).all():
+            return torch.zeros_like(rows[0]), torch.ones_like(rows[0])
+        return channel_statistics(rows[:: 1 + len(rows) // 10_000], floor=0.3)
+
+    def _unit(self, embeddings: Array) -> Tensor:
+        mean, spread = self._statistics
+        return F.normalize((torch.from_numpy(embeddings) - mean) / spread, dim=-1)
+
+    @cached_property
+    def _coarse(self) -> Tensor:
+        pieces = np.array_split(self.embeddings, len(self.embeddings) // 4096 + 1)
+        return torch.cat([self._unit(piece).half() for piece in pieces])
 
     def nearest(self, embeddings: Array, top: int) -> tuple[Array, Array]:
         """The cosines and rows of the `top` best matches for each of `embeddings`, best first."""
-        known, mean, spread = self._standard
-        queries = F.normalize((torch.from_numpy(embeddings) - mean) / spread)
-        found = [_cosines(some, known).topk(min(top, len(known))) for some in queries.split(128)]
-        scores, rows = (torch.cat(parts).numpy() for parts in zip(*found, strict=True))
-        return scores.clip(-1, 1), rows
+        scores, rows, count = [], [], len(self.embeddings)
+        known = self._coarse if len(embeddings) == 1 else self._coarse.float()
+        for queries in self._unit(embeddings).split(128):
+            rough = (
+                known.mv(queries[0].half())[None] if known is self._coarse else queries @ known.T
+            )
+            candidates = rough.float().topk(min(top + 64, count)).indices
+            for query, some in zip(queries, candidates.numpy(), strict=True):
+                best = (
+                    (self._unit(self.embeddings[some]) @ query).clamp(-1, 1).topk(min(top, count))
+                )
+                scores.append(best.values.numpy())
+                rows.append(some[best.indices.numpy()])
+        return np.stack(scores), np.stack(rows)
 
     def locate(self, place: str) -> Path:
         """Where a stored `place` is now. It may have moved together with the index."""
