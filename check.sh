@@ -16,7 +16,7 @@ trap 'rm -rf "$copy"' EXIT
 cp -r nbs settings.ini "$copy"
 (cd "$copy" && nbdev_clean && nbdev_export)
 diff -r -x '.*' nbs "$copy/nbs"
-diff -r -x __init__.py -x __pycache__ -x py.typed -x weights pointcam "$copy/pointcam"
+diff -r -x __init__.py -x __main__.py -x __pycache__ -x py.typed -x weights pointcam "$copy/pointcam"
 
 ruff check
 ruff format --check

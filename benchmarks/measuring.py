@@ -18,12 +18,24 @@ SHARED = Path(os.environ.get("POINTCAM_SHARED", ROOT.parent / "shared"))
 RUNS = ROOT / "runs" / "benchmarks"
 
 
-def shared(name: str) -> Path:
-    """A path among the benchmark data. The script ends quietly if that is absent."""
+class Missing(Exception):
+    """A benchmark needs something that this machine lacks."""
+
+
+def needed(name: str) -> Path:
+    """A path among the benchmark data."""
     if not (SHARED / name).exists():
-        print(f"Skipped: {SHARED / name} is not here.")
-        sys.exit(0)
+        raise Missing(f"{SHARED / name} is not here.")
     return SHARED / name
+
+
+def shared(name: str) -> Path:
+    """The same, for a script that ends quietly without it."""
+    try:
+        return needed(name)
+    except Missing as missing:
+        print(f"Skipped: {missing}")
+        sys.exit(0)
 
 
 # A process inherits its parent's peak memory, so a small one in between does the measuring.
@@ -37,15 +49,15 @@ print(json.dumps(json.loads(output) | {"wall_seconds": seconds, "peak_gb": peak 
 """
 
 
-def python(*arguments: object) -> dict[str, Any]:
+def python(*arguments: object, **options: Any) -> dict[str, Any]:
     """Run Python in a new process. Return its JSON output, wall time and peak memory."""
     line = [sys.executable, "-c", METER, sys.executable, *map(str, arguments)]
-    return json.loads(subprocess.run(line, stdout=subprocess.PIPE, check=True).stdout)
+    return json.loads(subprocess.check_output(line, **options))
 
 
-def command(*arguments: object) -> dict[str, Any]:
+def command(*arguments: object, **options: Any) -> dict[str, Any]:
     """Run a `pointcam` command as a user would. Paths are left out of its result."""
-    result = python("-c", "from pointcam.cli import app; app()", *arguments, "--json")
+    result = python("-m", "pointcam", *arguments, "--json", **options)
     return {name: value for name, value in result.items() if name not in ("model", "report")}
 
 
@@ -61,10 +73,24 @@ def race(calls: dict[str, Callable[[], object]], rounds: int = 7) -> dict[str, f
     return {name: statistics.median(seconds[1:]) for name, seconds in times.items()}
 
 
+def compared(seconds: float, baseline: str, baseline_seconds: float) -> dict[str, Any]:
+    """A row that sets our time beside a baseline's."""
+    return locals() | {"ratio": baseline_seconds / seconds}
+
+
+def versus(
+    ours: Callable[[], object], baseline: str, theirs: Callable[[], object], rounds: int
+) -> dict[str, Any]:
+    """That row, from a race of two calls."""
+    seconds = race({"ours": ours, "theirs": theirs}, rounds)
+    return compared(seconds["ours"], baseline, seconds["theirs"])
+
+
 class Results:
     """One benchmark's JSON file. A row is saved as soon as it is measured."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, on_gpu: bool = False) -> None:
+        self.on_gpu = on_gpu
         self.path = ROOT / "benchmarks" / "results" / f"{name}.json"
         self.rows = json.loads(self.path.read_text())["rows"] if self.path.exists() else {}
 
@@ -75,6 +101,7 @@ class Results:
         self.rows[name] = row = json.loads(json.dumps(row), parse_float=_rounded)
         machine = {
             "cpu": torch.cpu.get_capabilities().get("cpu_name"),
+            **({"gpu": torch.cuda.get_device_name()} if self.on_gpu else {}),
             "threads": torch.get_num_threads(),
             "torch": torch.__version__,
             "date": str(date.today()),

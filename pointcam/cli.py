@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['app', 'Data', 'Labels', 'FileColumn', 'LabelColumn', 'Up', 'NoLabels', 'Model', 'Steps', 'Minutes', 'BatchSize',
-           'Seed', 'Device', 'Precision', 'Preset', 'Backbone', 'Features', 'KeepSize', 'RunFolder', 'Json', 'demo',
-           'info', 'pretrain', 'embed', 'probe', 'finetune', 'fewshot', 'predict', 'search', 'show', 'ablate',
+           'Seed', 'Device', 'Devices', 'Precision', 'Preset', 'Backbone', 'Features', 'KeepSize', 'RunFolder', 'Json',
+           'demo', 'info', 'pretrain', 'embed', 'probe', 'finetune', 'fewshot', 'predict', 'search', 'show', 'ablate',
            'reproduce']
 
 # %% ../nbs/13_cli.ipynb #d5d24767
@@ -20,7 +20,7 @@ import typer
 import pointcam
 from .core.errors import InputError, JobError
 
-# %% ../nbs/13_cli.ipynb #b2669d1b
+# %% ../nbs/13_cli.ipynb #ce335168
 app = typer.Typer(
     help="Learn 3D shapes without labels. Start with: pointcam demo",
     rich_markup_mode=None,
@@ -38,10 +38,14 @@ def _run(task: Callable[..., Any], arguments: dict[str, Any]) -> None:
     except (InputError, JobError, OSError) as error:
         print(f"{type(error).__name__}: {error}", file=sys.stderr)
         raise typer.Exit(2 if isinstance(error, InputError) else 1) from error
+    from pointcam.core.output import is_silent
+
+    if is_silent():
+        return
     text, encoding = json.dumps(result.as_dict()) if as_json else str(result), sys.stdout.encoding
     print(text.encode(encoding, "backslashreplace").decode(encoding))
 
-# %% ../nbs/13_cli.ipynb #40ab1204
+# %% ../nbs/13_cli.ipynb #e7f94619
 def _option(text: str, *names: str, metavar: str | None = None) -> Any:
     return typer.Option(*names, help=text, metavar=metavar, show_default=False)
 
@@ -60,6 +64,7 @@ Seed = Annotated[int | None, _option("Seeds the weights, batches and views.")]
 Device = Annotated[
     str | None, _option("cpu, cuda, cuda:N or mps. The default is the best at hand.")
 ]
+Devices = Annotated[int | None, _option("Share the work among this many GPUs or CPU processes.")]
 Precision = Annotated[
     str | None, _option("The default is the faster here.", metavar="float32|bfloat16")
 ]
@@ -73,7 +78,7 @@ KeepSize = Annotated[
 RunFolder = Annotated[Path, _option("The run's folder. The same command again resumes it.")]
 Json = Annotated[bool, _option("Print the result as one JSON object.", "--json")]
 
-# %% ../nbs/13_cli.ipynb #01af4813
+# %% ../nbs/13_cli.ipynb #d15b57a7
 @app.command()
 def demo(
     out: Annotated[Path | None, _option("The run's folder. The default is runs/demo.")] = None,
@@ -110,6 +115,10 @@ def pretrain(
     preset: Preset = None,
     method: Annotated[str | None, _option("How to pre-train.", metavar="pointcam")] = None,
     masks: Annotated[str | None, _option("adversarial (the default), random or block.")] = None,
+    one_mask: Annotated[
+        bool | None,
+        _option("Draw one mask for each view. paper uses all.", "--one-mask/--all-masks"),
+    ] = None,
     model: Annotated[Path | None, _option("Continue from this model.")] = None,
     backbone: Backbone = None,
     features: Features = None,
@@ -118,6 +127,7 @@ def pretrain(
     batch_size: BatchSize = None,
     seed: Seed = None,
     device: Device = None,
+    devices: Devices = None,
     precision: Precision = None,
     labels: Labels = None,
     file_column: FileColumn = None,
@@ -142,6 +152,7 @@ def embed(
     up: Up = None,
     no_labels: NoLabels = None,
     device: Device = None,
+    devices: Devices = None,
     as_json: Json = False,
 ) -> None:
     """Write a vector for each shape."""
@@ -169,7 +180,7 @@ def probe(
     """Score a model's frozen embeddings on labelled shapes."""
     _run(pointcam.probe, locals())
 
-# %% ../nbs/13_cli.ipynb #e62000f6
+# %% ../nbs/13_cli.ipynb #e4a0051d
 @app.command()
 def finetune(
     data: Data,
@@ -187,6 +198,7 @@ def finetune(
     batch_size: BatchSize = None,
     seed: Seed = None,
     device: Device = None,
+    devices: Devices = None,
     precision: Precision = None,
     labels: Labels = None,
     file_column: FileColumn = None,

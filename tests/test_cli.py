@@ -63,6 +63,8 @@ def test_a_folder_goes_from_pretraining_to_a_score(command, folder_of, tmp_path)
         ("pretrain clouds.npz --out run --steps 1 --minutes 1", "not both"),
         ("pretrain clouds.npz --out run --steps 0", "at least 1"),
         ("pretrain clouds.npz --out run --device tpu", 'no device "tpu"'),
+        ("pretrain clouds.npz --out run --devices 9999", "Pass --devices"),
+        ("embed clouds.npz --model {run} --out a.npz --devices 0", "at least 1"),
         ("pretrain clouds.npz --out run --up w", 'no up axis "w"'),
         ("pretrain clouds.npz --out . --steps 1", "not a run"),
         ("pretrain clouds.npz --out clouds.npz --steps 1", "Cannot write"),

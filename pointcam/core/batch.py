@@ -8,15 +8,15 @@ from __future__ import annotations
 # %% auto #0
 __all__ = ['BatchSource', 'Batch']
 
-# %% ../../nbs/12_core/03_batch.ipynb #279c8e53
+# %% ../../nbs/12_core/03_batch.ipynb #dc6dd5dc
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import torch
 
-# %% ../../nbs/12_core/03_batch.ipynb #437edd63
+# %% ../../nbs/12_core/03_batch.ipynb #b3a07b14
 @dataclass(frozen=True, eq=False)
 class Batch:
     """Clouds that are ready for a network.
@@ -53,11 +53,21 @@ class Batch:
     def __len__(self) -> int:
         return len(self.points)
 
+    def map(self, change: Callable[[torch.Tensor], torch.Tensor]) -> Batch:
+        """The batch with `change` applied to each of its tensors."""
+        changed: dict[str, Any] = {n: change(x) for n, x in vars(self).items() if hasattr(x, "to")}
+        return replace(self, **changed, targets={n: change(x) for n, x in self.targets.items()})
+
+    def take(self, rows: slice | torch.Tensor) -> Batch:
+        """Some of the clouds."""
+        return self.map(lambda x: x[rows])
+
     def to(self, device: torch.device | str) -> Batch:
-        """The same batch on another device."""
-        moved = {name: x.to(device) for name, x in vars(self).items() if hasattr(x, "to")}
-        targets = {name: value.to(device) for name, value in self.targets.items()}
-        return replace(self, **moved, targets=targets)
+        """The same batch on another device. A copy to a GPU joins its queue, and does not wait."""
+        to_gpu = str(device).startswith("cuda")
+        return self.map(
+            lambda x: (x.pin_memory() if to_gpu and x.is_cpu else x).to(device, non_blocking=to_gpu)
+        )
 
 # %% ../../nbs/12_core/03_batch.ipynb #31e8e809
 BatchSource = Callable[[int], Batch]

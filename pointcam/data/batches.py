@@ -18,7 +18,7 @@ from ..core.sample import Sample
 from ..core.shape import Array
 from .preprocessing import Preprocessing
 
-# %% ../../nbs/08_data/05_batches.ipynb #2d88a6b5
+# %% ../../nbs/08_data/05_batches.ipynb #95c512aa
 @lru_cache(maxsize=2)
 def _epoch(shapes: int, seed: int, number: int) -> Array:
     return np.random.default_rng([seed, number]).permutation(shapes)
@@ -30,6 +30,22 @@ def rows_of_step(step: int, shapes: int, batch_size: int, seed: int) -> Array:
     number, place = divmod(step, shapes // batch_size)
     return _epoch(shapes, seed, number)[place * batch_size : (place + 1) * batch_size]
 
+# %% ../../nbs/08_data/05_batches.ipynb #0d38e3ca
+def _held(
+    samples: Sequence[Sample], preprocessing: Preprocessing, device: torch.device
+) -> Batch | None:
+    size = len(samples) * preprocessing.points * (13 + 4 * len(preprocessing.channels))
+    if device.type != "cuda" or 4 * size > torch.cuda.mem_get_info(device)[0]:
+        return None
+    whole = preprocessing(samples[:1]).map(
+        lambda x: x.new_empty(len(samples), *x.shape[1:], device=device)
+    )
+    for start in range(0, len(samples), 256):
+        for name, values in vars(preprocessing(samples[start : start + 256])).items():
+            if isinstance(values, torch.Tensor):
+                getattr(whole, name)[start : start + 256] = values
+    return whole
+
 
 def shuffled_batches(
     samples: Sequence[Sample],
@@ -37,15 +53,21 @@ def shuffled_batches(
     batch_size: int,
     seed: int,
     targets: Callable[[Array], dict[str, Array]] = lambda rows: {},
+    device: torch.device | str = "cpu",
 ) -> BatchSource:
     """A batch source that goes through `samples` in a new order each epoch.
 
-    `targets` gives what is to be predicted for some rows of `samples`.
+    `targets` gives what is to be predicted for some rows of `samples`. `device` is where the
+    batches will be used.
     """
+    held = _held(samples, preprocessing, torch.device(device))
 
     def source(step: int) -> Batch:
         rows = rows_of_step(step, len(samples), batch_size, seed)
         wanted = {name: torch.from_numpy(values) for name, values in targets(rows).items()}
-        return replace(preprocessing([samples[row] for row in rows]), targets=wanted)
+        if held is None:
+            return replace(preprocessing([samples[row] for row in rows]), targets=wanted)
+        chosen = torch.from_numpy(rows).pin_memory().to(device, non_blocking=True)
+        return replace(held.take(chosen), targets=wanted)
 
     return source

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Data', 'is_path', 'is_one_shape', 'as_shape', 'lone_entries', 'load_dataset']
 
-# %% ../../nbs/08_data/14_loading.ipynb #deee1156
+# %% ../../nbs/08_data/14_loading.ipynb #1bfb8505
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -22,7 +22,7 @@ from ..core.output import listed, note
 from ..core.sample import TURNS, Sample, turned
 from ..core.shape import Array, Shape
 from ..core.threads import threaded_map
-from .collecting import collect, read_entry, sample_of, sample_shape
+from .collecting import OnRead, collect, read_entry, sample_of, sample_shape
 from .dataset import Dataset
 from .folders import Entry, entry_for, find_files
 from .labels import apply_table
@@ -64,12 +64,12 @@ def lone_entries(path: PathLike) -> list[Entry]:
     """The entry for a file that was named directly, and for any that its layout brings along."""
     return recognise([entry_for(Path(path), Path(path).name)], alone=True)
 
-# %% ../../nbs/08_data/14_loading.ipynb #35780fd3
+# %% ../../nbs/08_data/14_loading.ipynb #c9dd59ab
 def _overrides(entries: list[Entry], up: str | None) -> bool:
     return any(up and entry.up not in (None, up) for entry in entries)
 
 
-def _from_items(items: list[Any], up: str | None, usual_up: str | None) -> Dataset:
+def _from_items(items: list[Any], up: str | None, usual_up: str | None, on_read: OnRead) -> Dataset:
     entries = {row: lone_entries(item)[0] for row, item in enumerate(items) if is_path(item)}
 
     def sample(row: int) -> Sample:
@@ -84,7 +84,10 @@ def _from_items(items: list[Any], up: str | None, usual_up: str | None) -> Datas
 
     if not (rows := range(len(items))):
         raise InputError("There are no shapes. Give at least one.")
-    samples = list(threaded_map(sample, rows) if entries else map(sample, rows))
+    samples = []
+    for taken in threaded_map(sample, rows) if len(rows) > 1 else map(sample, rows):
+        samples.append(taken)
+        on_read(taken)
     ids = [Path(items[row]).as_posix() if row in entries else str(row) for row in rows]
     blank = [""] * len(items)
     overrides = _overrides([*entries.values()], up)
@@ -95,14 +98,16 @@ def _from_items(items: list[Any], up: str | None, usual_up: str | None) -> Datas
     return Dataset(ids, samples, blank, blank, blank, sources, up=up, up_overrides=overrides)
 
 
-def _from_path(root: Path, table: Path | None, up: str | None, usual_up: str | None) -> Dataset:
+def _from_path(
+    root: Path, table: Path | None, up: str | None, usual_up: str | None, on_read: OnRead
+) -> Dataset:
     if is_one_shape(root):
-        return replace(_from_items([root], up, usual_up), ids=[root.name])
+        return replace(_from_items([root], up, usual_up, on_read), ids=[root.name])
     found, lost, foreign = find_files(root) if root.is_dir() else (lone_entries(root), [], {})
     if table:
         found = [e for e in found if not (e.id.endswith(table.name) and table.samefile(e.path))]
     entries = recognise(found) if root.is_dir() else found
-    dataset = collect(root, entries, up, usual_up)
+    dataset = collect(root, entries, up, usual_up, on_read)
     skipped = lost + dataset.skipped
     problems = [f"{count:,} × {why_unreadable(suffix)}" for suffix, count in foreign.items()]
     problems += [f"{item.id}: {item.cause}" for item in skipped]
@@ -132,7 +137,7 @@ def _with_names(dataset: Dataset, labels: Any) -> Dataset:
     ]
     return replace(dataset, names=names)
 
-# %% ../../nbs/08_data/14_loading.ipynb #686e0f21
+# %% ../../nbs/08_data/14_loading.ipynb #8b08bc24
 def load_dataset(
     data: Data,
     labels: Any = None,
@@ -142,6 +147,7 @@ def load_dataset(
     up: str | None = None,
     no_labels: bool = False,
     usual_up: str | None = None,
+    on_read: OnRead = lambda sample: None,
 ) -> Dataset:
     """Read and sample shapes, with their labels and their split.
 
@@ -160,6 +166,8 @@ def load_dataset(
         Ignore class folders and stored labels. Split folders still count.
     usual_up
         The axis for shapes whose format fixes none, in place of z. A model passes its own here.
+    on_read
+        Called with each sample that was not in the cache, while later ones are being read.
     """
     for axis in (up, usual_up):
         check_choice("up axis", "z" if axis is None else axis, TURNS)
@@ -177,10 +185,10 @@ def load_dataset(
         samples = [turned(sample, up or sample.up or usual_up) for sample in data.samples]
         dataset = replace(data, samples=samples, up=up or data.up)
     elif isinstance(data, str | os.PathLike):
-        dataset = _from_path(Path(data), table, up, usual_up)
+        dataset = _from_path(Path(data), table, up, usual_up, on_read)
     else:
         many: Any = [data] if is_one_shape(data) or not np.iterable(data) else data
-        dataset = _from_items(list(many), up, usual_up)
+        dataset = _from_items(list(many), up, usual_up, on_read)
     dropped = sum(sample.dropped for sample in dataset.samples)
     if dropped and not isinstance(data, Dataset):
         note(f"Dropped {dropped:,} points that are missing or not finite.")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PENALTIES', 'ridge_planes', 'Fitted', 'measured_head', 'fit_linear_head']
 
-# %% ../../nbs/06_evaluation/07_linear_heads.ipynb #bf598816
+# %% ../../nbs/06_evaluation/07_linear_heads.ipynb #6b9913ef
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,8 +15,8 @@ from torch import Tensor, nn
 
 from ..core.shape import Array
 from ..data.splits import deal_folds
+from ..devices.choosing import seeded
 from .probing import fit_probe
-from ..models.devices import seeded
 from ..networks.heads import HeadSettings, ShapeHead
 
 # %% ../../nbs/06_evaluation/07_linear_heads.ipynb #f2289fbe

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['validation_shapes', 'Look', 'Validation', 'MaskRecord']
 
-# %% ../../nbs/06_evaluation/05_monitors.ipynb #5f510fcd
+# %% ../../nbs/06_evaluation/05_monitors.ipynb #fb8f2b0f
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,11 +16,11 @@ from ..core.files import whole_file
 from ..core.output import note
 from ..core.shape import Array
 from ..data.dataset import Dataset
+from ..devices.choosing import seeded
 from .collapse import describe_collapse, embedding_health
 from .probing import cross_validate, standardise
 from .retrieval import compare, finds_original, spoil
 from ..geometry.grouping import neighbour_rows
-from ..models.devices import seeded
 from ..models.model import Model
 from ..objectives.pointcam import PointCAM
 

@@ -12,7 +12,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-# %% ../../nbs/01_geometry/08_augmentation.ipynb #beed3dcd
+# %% ../../nbs/01_geometry/08_augmentation.ipynb #367bcd65
 @dataclass(frozen=True)
 class Augmentation:
     """How far a view may differ from its shape, in radii. The defaults are the paper's.
@@ -45,7 +45,10 @@ class Augmentation:
         return (torch.cat([planes, normals, others], dim=1) if clouds.shape[2] > 3 else planes).mT
 
     def _turns(self, clouds: Tensor, generator: torch.Generator) -> Tensor:
-        draws = clouds.new_empty(len(clouds), 1, 3).uniform_(-1, 1, generator=generator)
-        angles = draws * clouds.new_tensor([self.tilt, self.tilt, self.turn])
-        axes = torch.eye(3, device=clouds.device)[None]
-        return torch.linalg.matrix_exp(torch.linalg.cross(axes, angles))
+        """Rodrigues' formula, which unlike `matrix_exp` never makes a GPU wait."""
+        angles = clouds.new_empty(len(clouds), 1, 3).uniform_(-1, 1, generator=generator)
+        angles[..., :2] *= self.tilt
+        angles[..., 2] *= self.turn
+        axes, size = torch.eye(3, device=clouds.device)[None], angles.norm(dim=2, keepdim=True)
+        cross = torch.linalg.cross(axes, F.normalize(angles, dim=2))
+        return axes + size.sin() * cross + (1 - size.cos()) * cross @ cross

@@ -5,13 +5,15 @@
 # %% auto #0
 __all__ = ['torch_normalise', 'squared_distances', 'torch_farthest_points', 'torch_nearest_neighbours']
 
-# %% ../../nbs/01_geometry/05_portable.ipynb #86a10323
+# %% ../../nbs/01_geometry/05_portable.ipynb #9e9dce48
 import torch
 from torch import Tensor
 
+from ..devices.fusing import fusable
+from ..devices.replay import Replay
 from .sampling import TIE
 
-# %% ../../nbs/01_geometry/05_portable.ipynb #df614749
+# %% ../../nbs/01_geometry/05_portable.ipynb #38751776
 def torch_normalise(clouds: Tensor) -> Tensor:
     """Centre each of `(clouds, n, 3)` and scale it to the unit sphere, at its own precision."""
     centred = clouds - clouds.mean(dim=1, keepdim=True)
@@ -26,20 +28,32 @@ def squared_distances(queries: Tensor, clouds: Tensor) -> Tensor:
     return x + y + z
 
 
+def _earliest_widest(gaps: Tensor) -> Tensor:
+    return gaps.minimum(gaps.amax(dim=1, keepdim=True) * (1 - TIE)).argmax(dim=1)
+
+
+@fusable
+def _next_pick(planes: Tensor, gaps: Tensor, latest: Tensor) -> tuple[Tensor, Tensor]:
+    offsets = planes - planes.gather(2, latest[:, None, None].expand(-1, 3, 1))
+    x, y, z = offsets.square().unbind(dim=1)
+    gaps = gaps.minimum(x + y + z)
+    return gaps, _earliest_widest(gaps)
+
+
+@Replay
+def _farthest(planes: Tensor, count: int, first: Tensor) -> Tensor:
+    picks, gaps = [first], torch.full_like(planes[:, 0], torch.inf)
+    for _ in range(count - 1):
+        gaps, pick = _next_pick(planes, gaps, picks[-1])
+        picks.append(pick)
+    return torch.stack(picks, dim=1)
+
+
 def torch_farthest_points(clouds: Tensor, count: int, first: Tensor | None = None) -> Tensor:
     """`farthest_points` for tensors on any device."""
-
-    def earliest_widest(gaps: Tensor) -> Tensor:
-        return (gaps >= gaps.amax(dim=1, keepdim=True) * (1 - TIE)).byte().argmax(dim=1)
-
     if first is None:
-        first = earliest_widest(squared_distances(clouds.mean(dim=1, keepdim=True), clouds)[:, 0])
-    picks, gaps = [first], torch.full_like(clouds[..., 0], torch.inf)
-    for _ in range(count - 1):
-        latest = clouds.take_along_dim(picks[-1][:, None, None], dim=1)
-        gaps = gaps.minimum((clouds - latest).square().sum(dim=2))
-        picks.append(earliest_widest(gaps))
-    return torch.stack(picks, dim=1)
+        first = _earliest_widest(squared_distances(clouds.mean(dim=1, keepdim=True), clouds)[:, 0])
+    return _farthest(clouds.mT.contiguous(), count, first).clone()
 
 
 def torch_nearest_neighbours(clouds: Tensor, queries: Tensor, k: int) -> Tensor:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Model', 'load']
 
-# %% ../../nbs/07_models/03_model.ipynb #55c8d162
+# %% ../../nbs/07_models/03_model.ipynb #3316940b
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -25,8 +25,8 @@ from ..core.shape import Array
 from ..data.dataset import Dataset
 from ..data.loading import Data, is_one_shape, is_path, load_dataset
 from ..data.preprocessing import Preprocessing, log_sizes, spread_out
+from ..devices.choosing import choose_device, seeded
 from ..geometry.grouping import clouds_of
-from .devices import choose_device, seeded
 from pointcam.models.storage import (
     MODEL_FILE,
     digest,
@@ -34,11 +34,12 @@ from pointcam.models.storage import (
     read_model_file,
     write_model_file,
 )
+from .streaming import Stream
 from ..networks.backbone import BACKBONES, Backbone, fit_statistics
 from ..networks.encoder import Encoder
 from ..networks.heads import CONTEXT, Head, HeadSettings, ShapeHead, build_head
 
-# %% ../../nbs/07_models/03_model.ipynb #2e4a354b
+# %% ../../nbs/07_models/03_model.ipynb #a4b8f879
 @dataclass(eq=False, repr=False)
 class Model:
     """A network that is ready to use.
@@ -94,13 +95,18 @@ class Model:
         for start in range(0, len(samples), size):
             yield self.preprocessing(samples[start : start + size]).to(self.device)
 
+    def stream(self) -> Stream:
+        """Something to offer shapes to as they are read. A GPU takes larger batches."""
+        size = 32 if self.device.type == "cpu" else 256
+        return Stream(self.embed_samples, size, self.preprocessing.features)
+
     @torch.no_grad()
     def embed_samples(self, samples: Sequence[Sample]) -> Array:
         """`embed`, for shapes that are already sampled."""
         self.backbone.eval()
         embeddings, done = np.empty((len(samples), self.backbone.width), np.float32), 0
         with reusing_memory(), progress_bar("Embedding", len(samples), unit=" shapes") as bar:
-            for batch in self.batches(samples):
+            for batch in self.batches(samples, self.stream().size):
                 embeddings[done : done + len(batch)] = self.backbone(batch).cpu().numpy()
                 done += len(batch)
                 bar.update(len(batch))
@@ -122,7 +128,10 @@ class Model:
             Float32, `(shapes, width)`, in order. A folder may have skipped broken files, and
             `load_dataset(data).ids` then names the rows.
         """
-        return self.embed_samples(self.dataset_for(data, up=up, no_labels=True).samples)
+        stream = self.stream()
+        with reusing_memory():
+            dataset = self.dataset_for(data, up=up, no_labels=True, on_read=stream.offer)
+            return stream.finish(dataset.samples)
 
     @torch.no_grad()
     def embed_points(self, data: Data, up: str | None = None) -> Array | list[Array]:

@@ -63,7 +63,7 @@ class Backbone(nn.Module, ABC):
         """A copy whose feature channel i is this one's `old[i]`, or new if that is None."""
         raise InputError(f'The backbone "{self.name}" reads only coordinates. Drop --features.')
 
-# %% ../../nbs/02_networks/05_backbone.ipynb #ae40a7f1
+# %% ../../nbs/02_networks/05_backbone.ipynb #f96e70c9
 class TokenBackbone(Backbone):
     """A backbone that works on patches, and can be pre-trained by masking them.
 
@@ -102,6 +102,10 @@ class TokenBackbone(Backbone):
     @abstractmethod
     def pool(self, encoded: Tensor) -> Tensor:
         """Turn what `encode` gave into a feature for each shape, `(clouds, width)`."""
+
+    def summarise(self, tokens: Tokens) -> Tensor:
+        """The CLS row of `encode` alone, `(clouds, token_width)`, which may be had for less."""
+        return self.encode(tokens)[:, 0]
 
     def forward(self, batch: Batch) -> Tensor:
         return self.pool(self.encode(self.tokenize(self.patches(batch))))

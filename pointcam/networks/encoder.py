@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['EncoderSettings', 'Encoder']
 
-# %% ../../nbs/02_networks/06_encoder.ipynb #f8b94515
-from collections.abc import Sequence
+# %% ../../nbs/02_networks/06_encoder.ipynb #99c1beca
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -68,7 +68,7 @@ class EncoderSettings:
     channels: int = 0
     initialisation: Literal["paper", "torch"] = "paper"
 
-# %% ../../nbs/02_networks/06_encoder.ipynb #b692881d
+# %% ../../nbs/02_networks/06_encoder.ipynb #7cefe99c
 class Encoder(TokenBackbone):
     """A transformer over patches."""
 
@@ -104,18 +104,24 @@ class Encoder(TokenBackbone):
         positions = self.position(patches.centres)
         return Tokens(self.tokenizer(patches.offsets.flatten(0, 1)).view_as(positions), positions)
 
+    def _with_cls(self, tokens: Tokens, visible: Tensor | None = None) -> Iterator[Tensor]:
+        for first, rows in zip((self.cls_token, self.cls_position), tokens, strict=True):
+            rows = rows if visible is None else take_rows(rows, visible)
+            yield torch.cat([first.to(rows.dtype).expand(len(rows), 1, -1), rows], dim=1)
+
+    def summarise(self, tokens: Tokens) -> Tensor:
+        x, positions = self._with_cls(tokens)
+        for block in self.blocks:
+            x = block(x, positions, first_only=block is self.blocks[-1])
+        return self.norm(x[:, 0])
+
     def encode(
         self, tokens: Tokens, visible: Tensor | None = None, depths: Sequence[int] = ()
     ) -> Tensor:
-        def with_cls(first: Tensor, rows: Tensor) -> Tensor:
-            rows = rows if visible is None else take_rows(rows, visible)
-            return torch.cat([first.to(rows.dtype).expand(len(rows), 1, -1), rows], dim=1)
-
-        x = with_cls(self.cls_token, tokens.values)
-        positions = with_cls(self.cls_position, tokens.positions)
+        x, positions = self._with_cls(tokens, visible)
         depths, outputs = depths or [len(self.blocks)], {}
         for depth, block in enumerate(self.blocks[: max(depths)], start=1):
-            x = block(x + positions)
+            x = block(x, positions)
             if depth in depths:
                 outputs[depth] = self.norm(x)
         return torch.cat([outputs[depth] for depth in depths], dim=2)

@@ -19,7 +19,7 @@ def linear_by_convolution(x: Tensor, weight: Tensor, bias: Tensor | None) -> Ten
     y = F.conv2d(image, weight[:, :, None, None], bias)
     return y.permute(0, 2, 3, 1).reshape(*x.shape[:-1], len(weight))
 
-# %% ../../nbs/02_networks/01_linear.ipynb #365e9b46
+# %% ../../nbs/02_networks/01_linear.ipynb #bc9a138a
 @cache
 def native_bfloat16() -> bool:
     """Whether this CPU multiplies bfloat16 in hardware. Elsewhere it is slower than float32."""
@@ -29,7 +29,8 @@ def native_bfloat16() -> bool:
 
 @cache
 def _prefers_convolution() -> bool:
-    return "AMD" in str(torch.cpu.get_capabilities().get("cpu_name"))
+    abilities = torch.cpu.get_capabilities()
+    return "AMD" in str(abilities.get("cpu_name")) and bool(abilities.get("avx512_f"))
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -17,16 +17,18 @@ from torch import Tensor
 from ..core.shape import Array
 from .linear import linear
 
-# %% ../../nbs/02_networks/02_pooling.ipynb #c6a4a0f4
+# %% ../../nbs/02_networks/02_pooling.ipynb #026bc99f
 def _as_image(x: Tensor) -> Tensor:
     return x.contiguous()[:, :, None].permute(0, 3, 1, 2)
 
 
 def largest(x: Tensor) -> Tensor:
     """The maximum of `(sets, k, channels)` over each set, as `(sets, channels)`."""
+    if not x.is_cpu:
+        return x.max(dim=1).values
     return F.max_pool2d(_as_image(x), (x.shape[1], 1)).flatten(1)
 
-# %% ../../nbs/02_networks/02_pooling.ipynb #3f829c17
+# %% ../../nbs/02_networks/02_pooling.ipynb #38d7bd74
 @njit(cache=True, nogil=True)
 def _by_winner(winners: Array, gradient: Array, k: int) -> tuple[Array, Array, Array]:
     """Counting-sort each set's channels by their winner: the channels, starts and gradients."""
@@ -82,7 +84,7 @@ class _LinearMax(torch.autograd.Function):
 def linear_max(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     """Apply a linear layer to `(sets, k, before)` and keep each set's maximum, `(sets, after)`."""
     if not x.is_cpu:
-        pooled = linear(x, weight).amax(dim=1)
+        pooled = largest(linear(x, weight))
     elif torch.is_grad_enabled():
         pooled = _LinearMax.apply(x, weight)  # type: ignore[no-untyped-call]
     else:

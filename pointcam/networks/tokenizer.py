@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['Tokens', 'PatchTokenizer', 'LightTokenizer', 'Position']
 
-# %% ../../nbs/02_networks/03_tokenizer.ipynb #bc45b700
+# %% ../../nbs/02_networks/03_tokenizer.ipynb #73b9e9ec
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from ..devices.fusing import fusable
 from .linear import Linear, linear, perceptron
 from .pooling import linear_max
 
@@ -21,10 +22,16 @@ class Tokens(NamedTuple):
     values: Tensor
     positions: Tensor
 
-# %% ../../nbs/02_networks/03_tokenizer.ipynb #8b9a6694
+# %% ../../nbs/02_networks/03_tokenizer.ipynb #a7cfe563
 def _norm_relu(norm: nn.BatchNorm1d, x: Tensor) -> Tensor:
     normed: Tensor = norm(x.flatten(0, 1))
     return normed.relu_().view_as(x)
+
+
+def _fold(layer: nn.Linear, norm: nn.BatchNorm1d) -> tuple[Tensor, Tensor]:
+    assert norm.running_mean is not None and norm.running_var is not None
+    scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
+    return scale[:, None] * layer.weight, scale * (layer.bias - norm.running_mean) + norm.bias
 
 
 class PatchTokenizer(nn.Module):
@@ -37,13 +44,31 @@ class PatchTokenizer(nn.Module):
         self.third, self.third_norm = Linear(4 * hidden, 4 * hidden), nn.BatchNorm1d(4 * hidden)
         self.fourth = Linear(4 * hidden, width)
 
+    @fusable
     def forward(self, offsets: Tensor) -> Tensor:
+        if not (self.third_norm.training or torch.is_grad_enabled()):
+            return self._folded(offsets)
         hidden = _norm_relu(self.first_norm, self.first(offsets))
         summary = linear_max(hidden, self.second.weight, self.second.bias)
         for_summary, for_point = self.third.weight.chunk(2, dim=1)
         shared = linear(summary, for_summary, self.third.bias + for_point @ self.second.bias)
         joined = linear(hidden, for_point @ self.second.weight) + shared[:, None]
         return linear_max(_norm_relu(self.third_norm, joined), self.fourth.weight, self.fourth.bias)
+
+    def _folded(self, offsets: Tensor) -> Tensor:
+        first, (third, bias) = (
+            _fold(self.first, self.first_norm),
+            _fold(self.third, self.third_norm),
+        )
+        for_summary, for_point = third.chunk(2, dim=1)
+        bias, for_point = bias + for_point @ self.second.bias, for_point @ self.second.weight
+        tokens = []
+        for piece in offsets.split(64 if offsets.is_cpu else len(offsets)):  # It fits the cache.
+            hidden = linear(piece, *first).relu_()
+            summary = linear_max(hidden, self.second.weight, self.second.bias)
+            joined = linear(hidden, for_point).add_(linear(summary, for_summary, bias)[:, None])
+            tokens.append(linear_max(joined.relu_(), self.fourth.weight, self.fourth.bias))
+        return torch.cat(tokens)
 
 # %% ../../nbs/02_networks/03_tokenizer.ipynb #38800fca
 class LightTokenizer(nn.Module):

@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['attend', 'SwiGLU', 'Block']
 
-# %% ../../nbs/02_networks/04_transformer.ipynb #c10c72d9
+# %% ../../nbs/02_networks/04_transformer.ipynb #8f824578
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from ..devices.fusing import fusable
 from .linear import Linear
 
 # %% ../../nbs/02_networks/04_transformer.ipynb #733b5998
@@ -32,7 +33,7 @@ class SwiGLU(nn.Module):
         y: Tensor = self.down(F.silu(self.gate(x)) * self.value(x))
         return y
 
-# %% ../../nbs/02_networks/04_transformer.ipynb #6dcfc49f
+# %% ../../nbs/02_networks/04_transformer.ipynb #d2065a35
 class Block(nn.Module):
     """A pre-norm transformer block over `(clouds, tokens, width)`."""
 
@@ -43,13 +44,26 @@ class Block(nn.Module):
         self.qkv, self.mix = Linear(width, 3 * width, bias=False), Linear(width, width)
         self.swiglu = SwiGLU(width, hidden)
 
-    def _add(self, x: Tensor, branch: Tensor) -> Tensor:
-        if not (self.training and self.skip_rate):
-            return x + branch
-        return x.addcmul(branch, F.dropout(branch.new_ones(len(x), 1, 1), self.skip_rate))
+    def forward(
+        self, x: Tensor, positions: Tensor | None = None, first_only: bool = False
+    ) -> Tensor:
+        """Mix `x`, with `positions` added. With `first_only`, only its first token is returned."""
+        scales = None
+        if self.training and self.skip_rate:
+            scales = F.dropout(x.new_ones(2, len(x), 1, 1), self.skip_rate)
+        return self._halves(x, positions, scales, first_only)
 
-    def forward(self, x: Tensor) -> Tensor:
+    @fusable
+    def _halves(
+        self, x: Tensor, positions: Tensor | None, scales: Tensor | None, first_only: bool
+    ) -> Tensor:
+        def add(x: Tensor, branch: Tensor, half: int) -> Tensor:
+            return x + branch if scales is None else x.addcmul(branch, scales[half])
+
+        x = x if positions is None else x + positions
         qkv = self.qkv(self.attention_norm(x)).unflatten(-1, (3, self.heads, -1))
-        heard = attend(*qkv.permute(2, 0, 3, 1, 4)).transpose(1, 2).flatten(2)
-        x = self._add(x, self.mix(heard))
-        return self._add(x, self.swiglu(self.gate_norm(x)))
+        queries, keys, values = (part.transpose(1, 2) for part in qkv.unbind(dim=2))
+        if first_only:
+            x, queries = x[:, :1], queries[:, :, :1]
+        x = add(x, self.mix(attend(queries, keys, values).transpose(1, 2).flatten(2)), 0)
+        return add(x, self.swiglu(self.gate_norm(x)), 1)

@@ -5,9 +5,11 @@
 # %% auto #0
 __all__ = ['STUDENT_TEMPERATURE', 'CONTRAST_TEMPERATURE', 'patch_loss', 'pair_weights', 'object_loss', 'contrast_loss']
 
-# %% ../../nbs/03_objectives/06_distillation.ipynb #17e21a49
+# %% ../../nbs/03_objectives/06_distillation.ipynb #cc5a268e
 import torch
 from torch import Tensor
+
+from ..devices.processes import gathered
 
 # %% ../../nbs/03_objectives/06_distillation.ipynb #f96e7f52
 STUDENT_TEMPERATURE, CONTRAST_TEMPERATURE = 0.1, 0.2
@@ -28,14 +30,16 @@ def patch_loss(targets: Tensor, scores: Tensor, masks: Tensor) -> Tensor:
     errors = -(targets * (scores / STUDENT_TEMPERATURE).log_softmax(dim=-1)).sum(dim=-1)
     return ((errors * masks).sum(dim=-1) / masks.sum(dim=-1).clamp(min=1)).mean()
 
-# %% ../../nbs/03_objectives/06_distillation.ipynb #702ad458
-def pair_weights(global_views: int, masks: int, local_views: int) -> Tensor:
+# %% ../../nbs/03_objectives/06_distillation.ipynb #75a297de
+def pair_weights(
+    global_views: int, masks: int, local_views: int, device: torch.device | None = None
+) -> Tensor:
     """How much each teacher view counts against each student view. The weights sum to one.
 
     The shape is `(global_views, masks * global_views + local_views)`.
     """
-    masked = (1 - torch.eye(global_views)).repeat(1, masks) / masks
-    weights = torch.cat([masked, torch.ones(global_views, local_views)], dim=1)
+    masked = (1 - torch.eye(global_views, device=device)).repeat(1, masks) / masks
+    weights = torch.cat([masked, masked.new_ones(global_views, local_views)], dim=1)
     return weights / weights.sum()
 
 
@@ -44,9 +48,9 @@ def object_loss(targets: Tensor, scores: Tensor, weights: Tensor) -> Tensor:
     guesses = (scores / STUDENT_TEMPERATURE).log_softmax(dim=-1)
     return -(targets.flatten(1) @ guesses.flatten(1).T * weights).sum() / targets.shape[1]
 
-# %% ../../nbs/03_objectives/06_distillation.ipynb #16e160e6
+# %% ../../nbs/03_objectives/06_distillation.ipynb #0b850ed9
 def contrast_loss(teacher: Tensor, student: Tensor, weights: Tensor) -> Tensor:
-    """InfoNCE between unit directions, both `(views, batch, width)`."""
-    cosines = torch.einsum("and,bmd->abnm", teacher, student)
+    """InfoNCE between unit directions, both `(views, batch, width)`, over all processes."""
+    cosines = torch.einsum("and,bmd->abnm", teacher, gathered(student, dim=1))
     own = (cosines / CONTRAST_TEMPERATURE).log_softmax(dim=3).diagonal(dim1=2, dim2=3)
     return -(own.mean(dim=2) * weights).sum()

@@ -57,7 +57,7 @@ class BlockMasks(MaskingStrategy):
         anchors = take_rows(patches.centres, random_rows(patches.centres)[:, None])
         return _hide_first((patches.centres - anchors).norm(dim=2))
 
-# %% ../../nbs/03_objectives/03_masking.ipynb #939910f7
+# %% ../../nbs/03_objectives/03_masking.ipynb #06a7b057
 @dataclass(frozen=True)
 class GeneratorSettings:
     """The mask generator's form. The defaults are the paper's.
@@ -117,7 +117,7 @@ class MaskGenerator(MaskingStrategy):
         x = self.read(patches.offsets[..., :3].flatten(0, 1) if settings.own_tokenizer else tokens)
         x = x.view_as(positions)
         for block in self.blocks:
-            x = block(x + positions)
+            x = block(x, positions)
         scores = self.head(x)
         with torch.autocast(x.device.type, enabled=False):
             masks = scores.float().mT.softmax(dim=1)

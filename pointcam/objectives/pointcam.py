@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PointCAMSettings', 'apply_masks', 'reverse_gradient', 'Student', 'PointCAM']
 
-# %% ../../nbs/03_objectives/08_pointcam.ipynb #263d8b01
+# %% ../../nbs/03_objectives/08_pointcam.ipynb #833825ba
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -20,7 +20,7 @@ from ..networks.projector import Projector, ProjectorSettings
 from ..networks.tokenizer import Tokens
 from .distillation import contrast_loss, object_loss, pair_weights, patch_loss
 from .masking import GeneratorSettings, MaskGenerator, MaskingStrategy
-from .objective import Objective, OptimiserSettings, Player
+from .objective import Objective, OptimiserSettings, Player, Progress
 from .targets import Centring, Sinkhorn
 from .teacher import Teacher, teacher_momentum, teacher_temperature
 from .views import Views, ViewSettings, make_views
@@ -75,7 +75,7 @@ def reverse_gradient(x: Tensor) -> Tensor:
     """The same values, with a gradient of the opposite sign."""
     return 2 * x.detach() - x
 
-# %% ../../nbs/03_objectives/08_pointcam.ipynb #6e6e0219
+# %% ../../nbs/03_objectives/08_pointcam.ipynb #779eed3e
 class Student(nn.Module):
     """A backbone with its projector. The teacher is a copy of this."""
 
@@ -92,7 +92,11 @@ class Student(nn.Module):
         encoded = self.backbone.encode(tokens)
         return encoded[:, 0] if self.reads_cls else self.backbone.pool(encoded), encoded[:, 1:]
 
-# %% ../../nbs/03_objectives/08_pointcam.ipynb #f83f179e
+    def summarise(self, tokens: Tokens) -> Tensor:
+        """The first of those alone."""
+        return self.backbone.summarise(tokens) if self.reads_cls else self(tokens)[0]
+
+# %% ../../nbs/03_objectives/08_pointcam.ipynb #da123b09
 class PointCAM(Objective):
     """Pre-train `backbone` against learned masks, or those of another masking strategy."""
 
@@ -118,7 +122,7 @@ class PointCAM(Objective):
         return make_views(batch, self.settings.views, k, generator)
 
     @torch.no_grad()
-    def targets(self, patches: Patches, progress: float) -> tuple[Tensor, Tensor, Tensor]:
+    def targets(self, patches: Patches, progress: Progress) -> tuple[Tensor, Tensor, Tensor]:
         """The teacher's targets for shapes and for patches, and its directions for shapes."""
         teacher, temperature = (
             self.teacher.network,
@@ -134,7 +138,7 @@ class PointCAM(Objective):
             projection.directions,
         )
 
-    def forward(self, views: Views, progress: float) -> dict[str, Tensor]:
+    def forward(self, views: Views, progress: Progress) -> dict[str, Tensor]:
         settings, student, backbone = self.settings, self.student, self.student.backbone
         shape_targets, patch_targets, directions = self.targets(views.global_patches, progress)
 
@@ -147,13 +151,12 @@ class PointCAM(Objective):
 
         shapes, patches = student(apply_masks(tokens, masks, backbone.mask_token))
         if views.local_patches is not None:
-            shapes = torch.cat([shapes, student(backbone.tokenize(views.local_patches))[0]])
+            shapes = torch.cat([shapes, student.summarise(backbone.tokenize(views.local_patches))])
         patch_scores = student.projector.patches(patches.unflatten(0, masks.shape[:2])).scores
         projection = student.projector.shapes(shapes.unflatten(0, (-1, shape_targets.shape[1])))
 
-        weights = pair_weights(len(shape_targets), len(masks), settings.views.local_crops.count).to(
-            masks.device
-        )
+        local_views = settings.views.local_crops.count
+        weights = pair_weights(len(shape_targets), len(masks), local_views, masks.device)
         with torch.autocast(masks.device.type, enabled=False):
             losses = {
                 "patch_loss": settings.patch_weight

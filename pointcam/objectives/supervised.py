@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FineTuning', 'Supervised', 'labelled_entropy']
 
-# %% ../../nbs/03_objectives/09_supervised.ipynb #0bf77187
+# %% ../../nbs/03_objectives/09_supervised.ipynb #981d1ede
 from dataclasses import dataclass, field, replace
 
 import torch
@@ -13,12 +13,13 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..core.batch import Batch
+from ..devices.processes import processes, summed
 from ..geometry.augmentation import Augmentation
 from ..geometry.crops import random_rows
 from ..geometry.grouping import choose_centres, clouds_of, take_rows
 from ..networks.backbone import Backbone
 from ..networks.heads import Head, ShapeHead
-from .objective import Objective, OptimiserSettings, Player
+from .objective import Objective, OptimiserSettings, Player, Progress
 
 # %% ../../nbs/03_objectives/09_supervised.ipynb #4754653d
 _PAPER = OptimiserSettings(learning_rate=1e-3, clip=10.0, delay=1.0)
@@ -64,7 +65,7 @@ class FineTuning:
     epochs: int | None = 150
     balance: float = 0.0
 
-# %% ../../nbs/03_objectives/09_supervised.ipynb #c34703aa
+# %% ../../nbs/03_objectives/09_supervised.ipynb #3efe6a0c
 class Supervised(Objective):
     """Train `backbone` and `head` on batches whose targets are "sizes" and "labels"."""
 
@@ -89,7 +90,7 @@ class Supervised(Objective):
         features = None if batch.features is None else clouds[..., 3:]
         return replace(batch, points=points, features=features, centres=centres, targets=targets)
 
-    def forward(self, views: Batch, progress: float) -> dict[str, Tensor]:
+    def forward(self, views: Batch, progress: Progress) -> dict[str, Tensor]:
         head, sizes, labels = self.head, views.targets["sizes"], views.targets["labels"]
         if not isinstance(head, ShapeHead):
             scores = head(self.backbone, views, sizes, views.targets["places"])
@@ -109,4 +110,4 @@ def labelled_entropy(scores: Tensor, labels: Tensor, smoothing: float) -> Tensor
     """The mean cross-entropy of the rows whose label is not -1. It is 0 if there are none."""
     options = {"ignore_index": -1, "label_smoothing": smoothing}
     total = F.cross_entropy(scores.float(), labels, reduction="sum", **options)  # type: ignore[arg-type]
-    return total / (labels >= 0).sum().clamp(min=1)
+    return total * processes() / summed((labels >= 0).sum()).clamp(min=1)

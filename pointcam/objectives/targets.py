@@ -5,11 +5,13 @@
 # %% auto #0
 __all__ = ['Centring', 'Sinkhorn']
 
-# %% ../../nbs/03_objectives/04_targets.ipynb #a96910f3
+# %% ../../nbs/03_objectives/04_targets.ipynb #3df33f19
 import torch
 from torch import Tensor, nn
 
-# %% ../../nbs/03_objectives/04_targets.ipynb #fb9ed74b
+from ..devices.processes import summed
+
+# %% ../../nbs/03_objectives/04_targets.ipynb #6d6760cc
 class Centring(nn.Module):
     """Targets from scores, `(..., prototypes)`, less their running mean."""
 
@@ -19,21 +21,23 @@ class Centring(nn.Module):
         super().__init__()
         self.register_buffer("centre", torch.zeros(prototypes))
 
-    def forward(self, scores: Tensor, temperature: float) -> Tensor:
+    def forward(self, scores: Tensor, temperature: float | Tensor) -> Tensor:
         targets = ((scores - self.centre) / temperature).softmax(dim=-1)
         if self.training:
-            self.centre.lerp_(scores.flatten(0, -2).mean(dim=0), 0.1)
+            rows = scores.flatten(0, -2)
+            totals = summed(torch.cat([rows.sum(dim=0), rows.new_full((1,), len(rows))]))
+            self.centre.lerp_(totals[:-1] / totals[-1], 0.1)
         return targets
 
-# %% ../../nbs/03_objectives/04_targets.ipynb #b7902fe7
+# %% ../../nbs/03_objectives/04_targets.ipynb #4b00ccd1
 class Sinkhorn(nn.Module):
     """Targets from scores, `(..., prototypes)`, that use all prototypes about equally."""
 
-    def forward(self, scores: Tensor, temperature: float) -> Tensor:
+    def forward(self, scores: Tensor, temperature: float | Tensor) -> Tensor:
         with torch.autocast(scores.device.type, enabled=False):
             table = (scores.flatten(0, -2) / temperature).exp_()
             rows = table.new_ones(len(table))
             for _ in range(3):
-                columns = (rows @ table).reciprocal()
+                columns = summed(rows @ table).reciprocal()
                 rows = (table @ columns).reciprocal()
             return table.mul_(columns).mul_(rows[:, None]).view_as(scores)

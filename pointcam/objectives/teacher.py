@@ -5,13 +5,15 @@
 # %% auto #0
 __all__ = ['Network', 'Teacher', 'teacher_momentum', 'teacher_temperature']
 
-# %% ../../nbs/03_objectives/05_teacher.ipynb #fb1be57a
+# %% ../../nbs/03_objectives/05_teacher.ipynb #c0678d80
 import copy
 import math
 from typing import Generic, Self, TypeVar
 
 import torch
 from torch import nn
+
+from .objective import Progress
 
 # %% ../../nbs/03_objectives/05_teacher.ipynb #fd24756d
 Network = TypeVar("Network", bound=nn.Module)
@@ -35,9 +37,10 @@ class Teacher(nn.Module, Generic[Network]):
         """Keep `momentum` of each weight, and take the rest from the student."""
         torch._foreach_lerp_([*self.network.parameters()], [*student.parameters()], 1 - momentum)
 
-# %% ../../nbs/03_objectives/05_teacher.ipynb #01b5d214
-def _after_hold(progress: float, hold: float) -> float:
-    return max(progress - hold, 0) / (1 - hold)
+# %% ../../nbs/03_objectives/05_teacher.ipynb #ba0e00bb
+def _after_hold(progress: Progress, hold: float) -> Progress:
+    past = (progress - hold) / (1 - hold)
+    return past * (past > 0)
 
 
 def teacher_momentum(progress: float, first: float, hold: float) -> float:
@@ -45,6 +48,6 @@ def teacher_momentum(progress: float, first: float, hold: float) -> float:
     return 1 - (1 - first) * (1 + math.cos(math.pi * _after_hold(progress, hold))) / 2
 
 
-def teacher_temperature(progress: float, hold: float) -> float:
+def teacher_temperature(progress: Progress, hold: float) -> Progress:
     """0.04 until `progress` reaches `hold`, then a line that ends at 0.07."""
     return 0.04 + 0.03 * _after_hold(progress, hold)

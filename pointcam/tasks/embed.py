@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['EmbedResult', 'make_index', 'embed']
 
-# %% ../../nbs/05_tasks/04_embed.ipynb #5ab9cb2a
+# %% ../../nbs/05_tasks/04_embed.ipynb #cd48d2c8
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +15,17 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..core.files import PathLike, check_writable
+from ..core.memory import reusing_memory
 from ..core.output import Result, listed, note
 from ..core.shape import Array
 from ..data.dataset import Skipped
 from ..data.loading import Data, is_path
+from ..devices.launching import across_devices
+from ..devices.processes import from_first, in_shares, processes, rank, require_same_data
 from ..models.model import Model, load
 from .index import Index, is_index, load_index
 
-# %% ../../nbs/05_tasks/04_embed.ipynb #afea62f9
+# %% ../../nbs/05_tasks/04_embed.ipynb #6f245a10
 def _check_destination(path: Path) -> None:
     if path.suffix.lower() != ".npz":
         raise InputError(
@@ -31,7 +35,15 @@ def _check_destination(path: Path) -> None:
     if path.exists() and not is_index(path):
         raise InputError(f"{path} exists and is not an index. Choose another --out.")
 
-# %% ../../nbs/05_tasks/04_embed.ipynb #e1fcc8ab
+
+def _old_index(out: PathLike | None, update: bool, has_model: bool) -> Index | None:
+    if out is not None:
+        _check_destination(Path(out))
+    elif update:
+        raise InputError("An update needs the index. Give it as --out.")
+    return load_index(out) if update and out and (Path(out).exists() or not has_model) else None
+
+# %% ../../nbs/05_tasks/04_embed.ipynb #5d5d8d0e
 @dataclass(frozen=True, repr=False)
 class EmbedResult(Result):
     """What went into an index. An update `embedded` only some, and dropped the `missing` ids."""
@@ -45,6 +57,7 @@ class EmbedResult(Result):
     index: str | None
 
 
+@across_devices
 def make_index(
     data: Data,
     out: PathLike | None = None,
@@ -52,38 +65,39 @@ def make_index(
     update: bool = False,
     model: PathLike | Model | None = None,
     device: str | None = None,
+    devices: int | None = None,
     up: str | None = None,
     **reading: Any,
 ) -> tuple[Array, EmbedResult]:
     """`embed`, with an account of what it did."""
-    if out is not None:
-        _check_destination(Path(out))
-    elif update:
-        raise InputError("An update needs the index. Give it as --out.")
-    old = load_index(out) if update and out and (Path(out).exists() or model is None) else None
+    old = from_first(lambda: _old_index(out, update, model is not None))
     network = old.network(model, device) if old else load(model, device)
     if old and up and up != (old.up or up):
         raise InputError(
             f"{out} was made with --up {old.up}. Drop --up, or embed without --update."
         )
-    dataset = network.dataset_for(data, up=up or (old.up if old else "") or None, **reading)
+    stream, up = network.stream(), up or (old.up if old else "") or None
+    if old:
+        stream.known.update(zip(old.fingerprints.tolist(), old.embeddings, strict=True))
+    if processes() == 1:
+        reading["on_read"] = stream.offer
+    with reusing_memory():
+        dataset = network.dataset_for(data, up=up, **reading)
+    require_same_data(dataset.fingerprint)
 
     digests = np.array([sample.digest for sample in dataset.samples])
-    embeddings = np.empty((len(dataset), network.backbone.width), np.float32)
-    known = {digest: row for row, digest in enumerate(old.fingerprints.tolist())} if old else {}
-    rows = np.array([known.get(digest, -1) for digest in digests.tolist()])
+    new = ~np.isin(digests, old.fingerprints if old else [])
     missing = sorted(set(old.ids.tolist()) - set(dataset.ids)) if old else []
-    if old:
-        if len(missing) == len(old.ids) and (rows < 0).all():
-            raise InputError(
-                f"None of the {len(missing):,} shapes of {out} is in this data. "
-                "Give the folder that it was made from, or another --out."
-            )
-        embeddings[rows >= 0] = old.embeddings[rows[rows >= 0]]
-    embeddings[rows < 0] = network.embed_samples(dataset.take(np.flatnonzero(rows < 0)).samples)
+    if old and len(missing) == len(old.ids) and new.all():
+        raise InputError(
+            f"None of the {len(missing):,} shapes of {out} is in this data. "
+            "Give the folder that it was made from, or another --out."
+        )
+    stream.embed = partial(in_shares, network.embed_samples)
+    embeddings = stream.finish(dataset.samples)
     if missing:
         note(f"{len(missing):,} shapes are missing, and leave the index: {listed(missing)}.")
-    if out is not None:
+    if out is not None and not rank():
         Index(
             embeddings,
             np.array(dataset.ids),
@@ -95,7 +109,7 @@ def make_index(
             up=dataset.up or "",
         ).save(Path(out))
     dropped, index = sum(sample.dropped for sample in dataset.samples), out and str(out)
-    counts = len(dataset), int((rows < 0).sum()), embeddings.shape[1], dropped
+    counts = len(dataset), int(new.sum()), embeddings.shape[1], dropped
     return embeddings, EmbedResult(*counts, missing, dataset.skipped, str(index) if index else None)
 
 
@@ -111,6 +125,7 @@ def embed(
     up: str | None = None,
     no_labels: bool = False,
     device: str | None = None,
+    devices: int | None = None,
 ) -> Array:
     """Float32 embeddings, `(shapes, width)`. With `out`, they are also written as an index.
 
@@ -122,5 +137,7 @@ def embed(
         Embed only what the index at `out` lacks, with that index's own model.
     model, device
         The model, its file or its run folder, and where to run it.
+    devices
+        How many GPUs, or CPU processes, share the shapes.
     """
     return make_index(**locals())[0]

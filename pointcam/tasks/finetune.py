@@ -5,10 +5,9 @@
 # %% auto #0
 __all__ = ['Exam', 'FinetuneSummary', 'finetune']
 
-# %% ../../nbs/05_tasks/09_finetune.ipynb #82b290ac
+# %% ../../nbs/05_tasks/09_finetune.ipynb #b8515e6d
 import math
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -23,6 +22,7 @@ from ..data.dataset import Dataset, Skipped
 from ..data.loading import Data
 from ..data.preprocessing import spread_out
 from ..data.targets import TASKS, Targets, find_targets, part_indices
+from ..devices.launching import across_devices
 from pointcam.evaluation.scores import (
     class_scores,
     confusion_matrix,
@@ -43,13 +43,14 @@ from pointcam.tasks.starting import (
     Trained,
     adapt,
     finished_model,
+    held_run,
     run_paths,
     run_settings,
     starting_model,
 )
 from .tuning import follow_recipe, tune
 from ..training.plan import Plan
-from ..training.run import Run, open_run
+from ..training.run import Run
 
 # %% ../../nbs/05_tasks/09_finetune.ipynb #cf7c3422
 @dataclass(frozen=True, repr=False)
@@ -125,7 +126,7 @@ def _examine_parts(model: Model, dataset: Dataset, targets: Targets) -> Exam:
     scores = {"accuracy": right / total} | mean_ious(ious, dataset.take(targets.test).names)
     return scores, [(2.3, row) for row in panels.values()]
 
-# %% ../../nbs/05_tasks/09_finetune.ipynb #3786a105
+# %% ../../nbs/05_tasks/09_finetune.ipynb #3dd6cc19
 def _usual_budget(recipe: FineTuning, targets: Targets) -> tuple[int | None, float | None]:
     per_epoch = math.ceil(len(targets.train) / recipe.batch_size)
     if recipe.epochs:
@@ -135,6 +136,7 @@ def _usual_budget(recipe: FineTuning, targets: Targets) -> tuple[int | None, flo
     return max(300, 50 * per_epoch), None
 
 
+@across_devices
 def finetune(
     data: Data,
     out: PathLike | None = None,
@@ -150,6 +152,7 @@ def finetune(
     batch_size: int | None = None,
     seed: int = 0,
     device: str | None = None,
+    devices: int | None = None,
     precision: str | None = None,
     labels: Any = None,
     file_column: str | None = None,
@@ -189,17 +192,13 @@ def finetune(
         plan = Plan(*_usual_budget(recipe, targets), seed, device, precision)
     head, tuned = (
         head_settings(start, targets, keep_size),
-        adapt(start, dataset, targets.train, features),
+        adapt(start, dataset, targets.train, features, isinstance(backbone, str)),
     )
     follow_recipe(tuned, recipe)
     tuned.origin |= {"method": "finetune", "task": task, "keep_size": head.keep_size}
 
-    with (
-        open_run(out, run_settings(tuned, dataset, plan, asdict(recipe)))
-        if out is not None
-        else nullcontext() as run
-    ):
-        if run and (finished := finished_model(run, FinetuneSummary, dataset, device)):
+    with held_run(out, run_settings(tuned, dataset, plan, asdict(recipe))) as run:
+        if finished := finished_model(run, FinetuneSummary, dataset, device):
             return finished
         if targets.folds is not None:
             note(f"With no labelled test split, a seeded {len(targets.test):,} are held out.")

@@ -5,10 +5,9 @@
 # %% auto #0
 __all__ = ['Method', 'MASKS', 'Summary', 'pretrain']
 
-# %% ../../nbs/05_tasks/02_pretrain.ipynb #0f17b517
+# %% ../../nbs/05_tasks/02_pretrain.ipynb #ad928540
 import copy
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -20,8 +19,9 @@ from ..core.output import Result, note
 from ..data.batches import shuffled_batches
 from ..data.dataset import SPLITS, Dataset, Skipped
 from ..data.loading import Data
+from ..devices.choosing import choose_device, seeded
+from ..devices.launching import across_devices
 from ..evaluation.monitors import MaskRecord, Validation, validation_shapes
-from ..models.devices import choose_device, seeded
 from ..models.model import Model
 from ..networks.backbone import BACKBONES, Backbone, TokenBackbone
 from ..networks.encoder import Encoder
@@ -35,13 +35,14 @@ from pointcam.tasks.starting import (
     Trained,
     adapt,
     finished_model,
+    held_run,
     run_paths,
     run_settings,
     starting_model,
     train_model,
 )
 from ..training.plan import Plan
-from ..training.run import Run, open_run
+from ..training.run import Run
 from ..training.state import History
 
 # %% ../../nbs/05_tasks/02_pretrain.ipynb #51a31c61
@@ -99,7 +100,8 @@ def _objective(
 def _name(part: object) -> str:
     return part if isinstance(part, str) else getattr(part, "__name__", type(part).__name__)
 
-# %% ../../nbs/05_tasks/02_pretrain.ipynb #97e3f584
+# %% ../../nbs/05_tasks/02_pretrain.ipynb #2fd82eee
+@across_devices
 def pretrain(
     data: Data,
     out: PathLike | None = None,
@@ -107,6 +109,7 @@ def pretrain(
     preset: str | Preset = "tiny",
     method: str | Method = "pointcam",
     masks: str | MaskingStrategy = "adversarial",
+    one_mask: bool | None = None,
     model: PathLike | Model | None = None,
     backbone: str | Backbone | None = None,
     features: str | Sequence[str] | None = None,
@@ -115,6 +118,7 @@ def pretrain(
     batch_size: int | None = None,
     seed: int = 0,
     device: str | None = None,
+    devices: int | None = None,
     precision: str | None = None,
     labels: Any = None,
     file_column: str | None = None,
@@ -136,6 +140,9 @@ def pretrain(
         "pointcam", or a function from a backbone to an `Objective`.
     masks
         "adversarial", "random", "block", or a `MaskingStrategy`.
+    one_mask
+        Whether each view is seen under one of its masks, drawn at random, or under all. The
+        expected loss is the same. By default, only "paper" uses all.
     model, backbone
         A model to continue from, or a backbone to start afresh.
     features
@@ -144,8 +151,12 @@ def pretrain(
         The budget, and the shapes in a step. The preset's are the defaults.
     seed, device, precision
         As for `Plan`.
+    devices
+        How many GPUs, or CPU processes, share each batch.
     """
     recipe = choose_preset(preset)
+    if one_mask is not None:
+        recipe = replace(recipe, method=replace(recipe.method, one_mask=one_mask))
     if batch_size is not None:
         check_whole("The batch size", batch_size, 2)
         recipe = replace(recipe, batch_size=int(batch_size))
@@ -164,14 +175,14 @@ def pretrain(
             f"Pre-training needs at least 2 different shapes outside the test split, and there "
             f"{'is 1' if len(seen) else 'are none'}. Add more shapes."
         )
-    trained = adapt(start, dataset, rows, features)
+    trained = adapt(start, dataset, rows, features, fresh and not isinstance(backbone, Backbone))
     trained.origin |= {"method": _name(method), "masks": _name(masks), "seed": int(seed)}
     with seeded(seed):
         objective = _objective(method, masks, trained.backbone, recipe)
     settings = run_settings(trained, dataset, plan, asdict(recipe))
 
-    with open_run(out, settings) if out is not None else nullcontext() as run:
-        if run and (finished := finished_model(run, Summary, dataset, device)):
+    with held_run(out, settings) as run:
+        if finished := finished_model(run, Summary, dataset, device):
             return finished
         if dataset.split_is_made and (held := len(dataset.rows("test"))):
             note(f"The data has no split, so a seeded one withholds {held:,} shapes' labels.")
@@ -181,7 +192,7 @@ def pretrain(
         trained.summary = _train(trained, objective, dataset, recipe, plan, run, fresh)
     return trained
 
-# %% ../../nbs/05_tasks/02_pretrain.ipynb #e246f473
+# %% ../../nbs/05_tasks/02_pretrain.ipynb #7e4a02b3
 def _train(
     model: Model,
     objective: Objective,
@@ -202,7 +213,11 @@ def _train(
             pool, min(recipe.method.views.pool, max(len(sample.points) for sample in samples))
         )
     source = shuffled_batches(
-        samples, replace(model.preprocessing, points=pool), recipe.batch_size, plan.seed
+        samples,
+        replace(model.preprocessing, points=pool),
+        recipe.batch_size,
+        plan.seed,
+        device=model.device,
     )
     monitors: list[Callable[[int], dict[str, float]]] = (
         [validation, record] if record else [validation]

@@ -25,7 +25,7 @@ from ..geometry.surface import sample_surface
 from ..pictures.clouds import gallery, principal_colours, rotatable
 from ..pictures.explorer import mask_explorer
 
-# %% ../../nbs/05_tasks/05_show.ipynb #23090154
+# %% ../../nbs/05_tasks/05_show.ipynb #a1d164b5
 def _visible(shape: Shape, values: Any, most: int) -> tuple[Array, Array | None]:
     if values is None:
         values = shape.labels if shape.colours is None else shape.colours
@@ -67,8 +67,8 @@ def _masks_beside_rules(run: PathLike) -> tuple[list[Array], list[Any], list[str
     """For a few shapes, each learned mask, and then a random and a block mask."""
     import torch
 
+    from pointcam.devices.choosing import seeded
     from pointcam.geometry.grouping import Patches
-    from pointcam.models.devices import seeded
     from pointcam.objectives.masking import BlockMasks, RandomMasks
 
     record = _mask_record(run)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['balanced_rows', 'follow_recipe', 'tune']
 
-# %% ../../nbs/05_tasks/17_tuning.ipynb #579b9ad9
+# %% ../../nbs/05_tasks/17_tuning.ipynb #1a650a76
 from dataclasses import fields, replace
 
 import numpy as np
@@ -17,8 +17,8 @@ from ..data.batches import shuffled_batches
 from ..data.dataset import Dataset
 from ..data.preprocessing import log_sizes
 from ..data.targets import Targets, part_indices
+from ..devices.choosing import seeded
 from ..evaluation.linear_heads import fit_linear_head, measured_head
-from ..models.devices import seeded
 from ..models.model import Model
 from ..networks.backbone import fit_statistics
 from ..networks.heads import Head, HeadSettings, PointHead, ShapeHead
@@ -35,7 +35,7 @@ def balanced_rows(labels: Array, balance: float) -> Array:
     repeats = np.round((counts.max() / counts) ** balance).clip(1, 20).astype(int)
     return np.arange(len(labels)).repeat(repeats[classes])
 
-# %% ../../nbs/05_tasks/17_tuning.ipynb #f718cd18
+# %% ../../nbs/05_tasks/17_tuning.ipynb #3dc998db
 def follow_recipe(model: Model, recipe: FineTuning) -> None:
     """Give `model` the recipe's number of points, and its settings where the backbone has them."""
     old, asked = model.backbone, {"patches": recipe.patches, "skip_rate": recipe.skip_rate}
@@ -104,5 +104,7 @@ def tune(
         return {"sizes": sizes[rows], "labels": values[rows]}
 
     samples = shapes.take(order).samples
-    source = shuffled_batches(samples, model.preprocessing, recipe.batch_size, plan.seed, wanted)
+    source = shuffled_batches(
+        samples, model.preprocessing, recipe.batch_size, plan.seed, wanted, model.device
+    )
     return train_model(model, Supervised(model.backbone, model.head, recipe), source, plan, [], run)

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['Plan']
 
-# %% ../../nbs/04_training/02_plan.ipynb #0aad3878
+# %% ../../nbs/04_training/02_plan.ipynb #b968ce4b
 import math
 from dataclasses import dataclass
 
 import torch
 
 from ..core.errors import InputError, check_choice, check_whole
-from ..models.devices import choose_device
+from ..devices.choosing import choose_device
 from ..networks.linear import native_bfloat16
 
 # %% ../../nbs/04_training/02_plan.ipynb #36d69599

@@ -52,7 +52,7 @@ class Run:
         self.write("summary.json", summary)
         self.checkpoint.unlink(missing_ok=True)
 
-# %% ../../nbs/04_training/04_run.ipynb #a5e8d301
+# %% ../../nbs/04_training/04_run.ipynb #ee533369
 def _difference(old: Any, new: Any, name: str = "") -> str | None:
     if isinstance(old, dict) and isinstance(new, dict):
         found = (_difference(old.get(key), new.get(key), key) for key in new | old)
@@ -86,4 +86,11 @@ def open_run(out: PathLike, settings: dict[str, Any], wait: bool = False) -> Ite
             )
         for leftover in () if wait else run.folder.glob(f"{PARTIAL}*"):
             leftover.unlink()
-        yield run
+        try:
+            yield run
+        except InputError:  # The remedy may be another setting, so an empty run must not bar it.
+            files = [*run.folder.glob("[!.]*")]
+            if {file.name for file in files} <= {"settings.json", "split.json"}:
+                for file in files:
+                    file.unlink()
+            raise

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Optimisers', 'History', 'save_checkpoint', 'load_checkpoint']
 
-# %% ../../nbs/04_training/03_state.ipynb #ad83bce0
+# %% ../../nbs/04_training/03_state.ipynb #c2a76e8d
 import json
 import statistics
 from collections import defaultdict
@@ -21,8 +21,9 @@ from torch import nn
 
 from ..core.errors import InputError
 from ..core.files import whole_file
+from ..devices.processes import from_first
 
-# %% ../../nbs/04_training/03_state.ipynb #9825024c
+# %% ../../nbs/04_training/03_state.ipynb #9c4097d4
 @dataclass
 class History:
     """How far a run has come, in steps and in seconds of training, and its `rows` of metrics."""
@@ -48,11 +49,16 @@ class History:
         self.recent = []
 
     @property
+    def loss(self) -> float:
+        """The latest step's total loss, until its row is closed."""
+        return sum(value for name, value in self.recent[-1].items() if name != "seconds_per_step")
+
+    @property
     def seconds_per_step(self) -> float:
         """The median time of a step."""
         return statistics.median(row["seconds_per_step"] for row in self.rows)
 
-# %% ../../nbs/04_training/03_state.ipynb #291c82a6
+# %% ../../nbs/04_training/03_state.ipynb #0f1be9ad
 Optimisers = Sequence[torch.optim.Optimizer]
 
 
@@ -69,20 +75,33 @@ def save_checkpoint(
         partial.write_bytes(save(copies, {"history": json.dumps(asdict(history))}))
 
 
-def load_checkpoint(path: Path, network: nn.Module, optimisers: Optimisers) -> History:
-    """Put `network` and `optimisers` back as they were saved, and return the history."""
-    states: dict[str, dict[Any, Any]] = defaultdict(dict)
+def _damaged(path: Path | None) -> InputError:
+    return InputError(f"{path} is damaged, or from another run. Delete it to start again.")
+
+
+def _read(path: Path | None) -> tuple[History, dict[str, dict[str, Any]]]:
+    states: dict[str, dict[str, Any]] = defaultdict(dict)
+    if path is None or not path.exists():
+        return History(), states
     try:
         with safe_open(path, "pt") as stored:
-            history = History(**json.loads(stored.metadata()["history"]))
             for key in stored.keys():
                 owner, name = key.split("/", 1)
                 states[owner][name] = stored.get_tensor(key).clone()
+            return History(**json.loads(stored.metadata()["history"])), states
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise _damaged(path) from error
+
+
+def load_checkpoint(path: Path | None, network: nn.Module, optimisers: Optimisers) -> History:
+    """Put `network` and `optimisers` back as the first process's `path` has them, if it exists."""
+    history, states = from_first(lambda: _read(path))
+    if not history.step:
+        return history
+    try:
         network.load_state_dict(states["network"])
-    except (SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
-        raise InputError(
-            f"{path} is damaged, or from another run. Delete it to start again."
-        ) from error
+    except RuntimeError as error:
+        raise _damaged(path) from error
     for number, optimiser in enumerate(optimisers):
         memory: dict[int, dict[str, Any]] = defaultdict(dict)
         for key, value in states[str(number)].items():

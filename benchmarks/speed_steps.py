@@ -1,0 +1,164 @@
+"""Training steps. Run as a script, it times one kind of step in a process of its own."""
+
+import copy
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import torch
+from measuring import ROOT, Missing, compared, needed, python, race
+
+from pointcam.core.memory import reusing_memory
+from pointcam.data.batches import shuffled_batches
+from pointcam.data.preprocessing import Preprocessing
+from pointcam.data.procedural import procedural_dataset
+from pointcam.networks.encoder import Encoder
+from pointcam.networks.linear import native_bfloat16
+from pointcam.objectives.pointcam import PointCAM
+from pointcam.objectives.views import Crops
+from pointcam.tasks.presets import PRESETS
+from pointcam.training.loop import Stepper
+from pointcam.training.plan import Plan
+
+PRECISIONS = ["float32", *["bfloat16"] * native_bfloat16()]
+
+
+def stepper_of(preset, plan, batch_size, **changes):
+    torch.manual_seed(0)
+    method, pool = replace(preset.method, **changes), preset.method.views.pool
+    samples = procedural_dataset(batch_size, points=pool).samples
+    held = {"device": plan.device} if plan.device == "cuda" else {}
+    source = shuffled_batches(samples, Preprocessing(pool), batch_size, 0, **held)
+    return Stepper(PointCAM(Encoder(preset.backbone), method), source, plan)
+
+
+def cpu_step(name, precision, masks="all"):
+    preset, plan = PRESETS[name], Plan(steps=100, device="cpu", precision=precision)
+    if name == "paper":
+        crops = {"global_crops": Crops(2, 64, 25, 25), "local_crops": Crops(8, 64, 12, 12)}
+        views = replace(preset.method.views, **crops)
+        stepper = stepper_of(preset, plan, 8, views=views, one_mask=masks == "one")
+    else:
+        stepper = stepper_of(preset, plan, preset.batch_size)
+    count = 1 if name == "paper" else 10
+    with reusing_memory():
+        some = race({"steps": lambda: [stepper(step, 0.1) for step in range(count)]}, rounds=3)
+    return {"seconds": some["steps"] / count}
+
+
+def medians(jobs, turns=3):
+    runs = [{name: job() for name, job in jobs.items()} for _ in range(turns)]
+    return {
+        name: {key: statistics.median(r[name][key] for r in runs) for key in ("seconds", "peak_gb")}
+        for name in jobs
+    }
+
+
+def ours(*arguments):
+    return lambda: python(__file__, *arguments)
+
+
+def steps(folder):
+    """The plain form does what the authors' code does, in stock torch, and is given its views.
+    Ours makes its own, with crops held at the plain form's lengths, which are the means. `paper`
+    has a batch of 8, and `tiny` of 32. Rows in bfloat16 need a CPU that has it natively."""
+    script = needed("baseline/plain_pointcam.py"), "step", "--batch", 8, "--repeats", 2
+    for precision in PRECISIONS:
+        plain = *script, *["--bf16"] * (precision == "bfloat16")
+        found = medians(
+            {
+                "plain": lambda plain=plain: python(*plain),
+                f"`paper`, {precision}": ours("paper", precision),
+                f"`paper`, {precision}, `--one-mask`": ours("paper", precision, "one"),
+            }
+        )
+        baseline = found.pop("plain")
+        name = f"the plain form, {baseline['peak_gb']:.1f} GB"
+        for what, row in found.items():
+            yield what, row | compared(row["seconds"], name, baseline["seconds"])
+    jobs = {f"`{name}`, {p}": ours(name, p) for name in ("tiny", "small") for p in PRECISIONS}
+    yield from medians(jobs, turns=1).items()
+
+
+def against(commit, folder):
+    """The step of `tiny`, against that of the package at another commit."""
+    archive = subprocess.check_output(["git", "archive", commit, "pointcam"], cwd=ROOT)
+    subprocess.run(["tar", "x"], input=archive, cwd=folder, check=True)
+    settings = os.environ | {"PYTHONPATH": str(folder)}
+    for precision in PRECISIONS:
+        line = __file__, "tiny", precision
+        jobs = {"now": ours(*line[1:]), "then": lambda line=line: python(*line, env=settings)}
+        now, then = (row["seconds"] for row in medians(jobs, turns=5).values())
+        yield f"`tiny`, {precision}", compared(now, commit, then)
+
+
+def flat_gradient(stepper, views):
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        gradients = stepper.gradients(views, 0.5)[2]
+    stepper.objective.zero_grad()
+    return torch.cat([gradient.flatten() for gradient in gradients]).double().cpu()
+
+
+def cosine_to_cpu(stepper):
+    """Compare the gradient on four shapes with the CPU's in float32, with no random layers."""
+    from pointcam.devices.fusing import fusing
+
+    stepper.objective.eval()
+    plan = Plan(steps=1, device="cpu", precision="float32")
+    twin = Stepper(copy.deepcopy(stepper.objective).cpu(), stepper.source, plan)
+    twin.objective.eval()
+    batch = stepper.source(0).take(slice(4)).to("cpu")
+    views = twin.objective.views(batch, torch.Generator().manual_seed(0))
+    with fusing(stepper.fuses):
+        found = flat_gradient(stepper, views._make(p._make(x.cuda() for x in p) for p in views))
+    return float(torch.cosine_similarity(found, flat_gradient(twin, views), dim=0))
+
+
+def gpu_step(name, masks="all"):
+    preset, start = PRESETS[name], time.perf_counter()
+    plan = Plan(preset.steps, preset.minutes, device="cuda", precision="bfloat16")
+    one_mask = preset.method.one_mask or masks == "one"
+    stepper = stepper_of(preset, plan, preset.batch_size, one_mask=one_mask)
+    ends = []
+    for first in (0, 100):
+        for step in range(first, first + 100):
+            stepper(step, step / 2000)
+            if step % 10 == 9:
+                torch.cuda.synchronize()
+        ends.append(time.perf_counter())
+    row = {"seconds": (ends[1] - ends[0]) / 100, "cold_seconds": ends[0] - start}
+    row["card_gb"] = torch.cuda.max_memory_allocated() / 1e9
+    return row | ({} if one_mask else {"cosine": cosine_to_cpu(stepper)})
+
+
+def gpu(folder):
+    """Steps in bfloat16, with views and the real crop lengths: the mean of 100, after 100 that
+    compile and record, whose total is the cold time. `paper` has a batch of 128. Its gradient is
+    then compared with the CPU's in float32, and the section fails if their cosine is below 0.99.
+    """
+    if not torch.cuda.is_available():
+        raise Missing("There is no CUDA GPU.")
+    script = needed("baseline/plain_pointcam.py"), "step", "--batch", 128, "--repeats", 20
+    plain = python(*script, "--bf16", "--device", "cuda")["seconds"]
+    for what, line in {"`paper`": ["paper"], "`paper`, `--one-mask`": ["paper", "one"]}.items():
+        run = python(__file__, "gpu", *line)
+        count = PRESETS["paper"].steps
+        minutes = (run["cold_seconds"] + (count - 100) * run["seconds"]) / 60
+        note = f"{count:,} steps project to {minutes:.0f} minutes"
+        if "cosine" in run:
+            assert run["cosine"] > 0.99, f"The GPU's gradient is not the CPU's: {run['cosine']}."
+            note += f". Cosine {run['cosine']:.4f}"
+        row = {"cold_seconds": run["cold_seconds"], "peak_gb": run["card_gb"], "note": note}
+        yield what, compared(run["seconds"], "the plain form", plain) | row
+    run = python(__file__, "gpu", "tiny")
+    yield "`tiny`", {k: run[k] for k in ("seconds", "cold_seconds")} | {"peak_gb": run["card_gb"]}
+
+
+if __name__ == "__main__":
+    on_gpu = sys.argv[1] == "gpu"
+    print(json.dumps(gpu_step(*sys.argv[2:]) if on_gpu else cpu_step(*sys.argv[1:])))
