@@ -8,6 +8,8 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from functools import partial
+from timeit import timeit
 
 import torch
 from measuring import ROOT, Missing, compared, needed, python, race
@@ -36,15 +38,17 @@ def stepper_of(preset, plan, batch_size, **changes):
     return Stepper(PointCAM(Encoder(preset.backbone), method), source, plan)
 
 
-def cpu_step(name, precision, masks="all"):
+def cpu_stepper(name, precision, masks="all"):
     preset, plan = PRESETS[name], Plan(steps=100, device="cpu", precision=precision)
     if name == "paper":
         crops = {"global_crops": Crops(2, 64, 25, 25), "local_crops": Crops(8, 64, 12, 12)}
         views = replace(preset.method.views, **crops)
-        stepper = stepper_of(preset, plan, 8, views=views, one_mask=masks == "one")
-    else:
-        stepper = stepper_of(preset, plan, preset.batch_size)
-    count = 1 if name == "paper" else 10
+        return stepper_of(preset, plan, 8, views=views, one_mask=masks == "one")
+    return stepper_of(preset, plan, preset.batch_size)
+
+
+def cpu_step(name, *options):
+    stepper, count = cpu_stepper(name, *options), 1 if name == "paper" else 10
     with reusing_memory():
         some = race({"steps": lambda: [stepper(step, 0.1) for step in range(count)]}, rounds=3)
     return {"seconds": some["steps"] / count}
@@ -59,7 +63,7 @@ def medians(jobs, turns=3):
 
 
 def ours(*arguments):
-    return lambda: python(__file__, *arguments)
+    return lambda: python(__file__, "cpu", *arguments)
 
 
 def steps(folder):
@@ -84,15 +88,33 @@ def steps(folder):
     yield from medians(jobs, turns=1).items()
 
 
+def take_turns(*options):
+    """For each line of input, print the mean time of four steps."""
+    stepper = cpu_stepper(*options)
+    with reusing_memory():
+        for _ in sys.stdin:
+            stepper(0, 0.1)
+            print(timeit(lambda: stepper(1, 0.1), number=4) / 4, flush=True)
+
+
 def against(commit, folder):
-    """The step of `tiny`, against that of the package at another commit."""
+    """The step of `tiny`, against the package at another commit. Short turns share the noise."""
     archive = subprocess.check_output(["git", "archive", commit, "pointcam"], cwd=ROOT)
     subprocess.run(["tar", "x"], input=archive, cwd=folder, check=True)
-    settings = os.environ | {"PYTHONPATH": str(folder)}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+
+    def turn(side):
+        print(file=side.stdin, flush=True)
+        return float(side.stdout.readline())
+
     for precision in PRECISIONS:
-        line = __file__, "tiny", precision
-        jobs = {"now": ours(*line[1:]), "then": lambda line=line: python(*line, env=settings)}
-        now, then = (row["seconds"] for row in medians(jobs, turns=5).values())
+        start = partial(subprocess.Popen, [sys.executable, __file__, "turns", "tiny", precision])
+        with (
+            start(**pipes) as new,
+            start(**pipes, env=os.environ | {"PYTHONPATH": str(folder)}) as old,
+        ):
+            turns = [(turn(new), turn(old)) for _ in range(21)][1:]
+        now, then = map(statistics.median, zip(*turns, strict=True))
         yield f"`tiny`, {precision}", compared(now, commit, then)
 
 
@@ -160,5 +182,6 @@ def gpu(folder):
 
 
 if __name__ == "__main__":
-    on_gpu = sys.argv[1] == "gpu"
-    print(json.dumps(gpu_step(*sys.argv[2:]) if on_gpu else cpu_step(*sys.argv[1:])))
+    job = {"cpu": cpu_step, "gpu": gpu_step, "turns": take_turns}[sys.argv[1]]
+    if result := job(*sys.argv[2:]):
+        print(json.dumps(result))

@@ -32,7 +32,7 @@ from ..core.threads import cores
 from .choosing import choose_device
 from .processes import processes, together
 
-# %% ../../nbs/11_devices/05_launching.ipynb #52b94c2c
+# %% ../../nbs/11_devices/05_launching.ipynb #f97f8501
 def _join(device: str | None, **meeting: Any) -> None:
     on_gpu = choose_device(device).type == "cuda"
     if on_gpu:
@@ -55,7 +55,7 @@ def serve(folder: str, device: str) -> None:
     number, count = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
     try:
         work = pickle.loads(Path(folder, "call").read_bytes())
-        _join(device, store=distributed.FileStore(f"{folder}/store"), rank=number, world_size=count)
+        _join(device, init_method=Path(folder, "store").as_uri(), rank=number, world_size=count)
         with together():
             result = work()
         if number == 0:

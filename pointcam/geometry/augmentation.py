@@ -12,7 +12,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-# %% ../../nbs/01_geometry/08_augmentation.ipynb #367bcd65
+# %% ../../nbs/01_geometry/08_augmentation.ipynb #1dd04881
 @dataclass(frozen=True)
 class Augmentation:
     """How far a view may differ from its shape, in radii. The defaults are the paper's.
@@ -37,12 +37,19 @@ class Augmentation:
         if self.turn or self.tilt:
             turns = self._turns(clouds, generator)
             points, normals = turns @ points, turns @ normals if has_normals else normals
-        planes = clouds.new_empty(points.shape).normal_(0, self.jitter, generator=generator)
-        planes.clamp_(-self.jitter_limit, self.jitter_limit).add_(self.shift * shift)
+        planes = self._jitter(points, generator).add_(self.shift * shift)
         planes.addcmul_(points, scale := 1 + self.stretch * stretch)
         if has_normals:  # A surface that is stretched along an axis faces less toward it.
             normals = F.normalize(normals / scale, dim=1) * normals.norm(dim=1, keepdim=True)
         return (torch.cat([planes, normals, others], dim=1) if clouds.shape[2] > 3 else planes).mT
+
+    def _jitter(self, planes: Tensor, generator: torch.Generator) -> Tensor:
+        """Normal numbers are slow to draw, so each cloud reads its own window of one long run."""
+        size = planes[0].numel()
+        run = planes.new_empty(5 * size).normal_(0, self.jitter, generator=generator)
+        starts = torch.randint(4 * size, (len(planes),), generator=generator, device=planes.device)
+        windows = run.clamp_(-self.jitter_limit, self.jitter_limit).unfold(0, size, 1)
+        return windows[starts].view(planes.shape)
 
     def _turns(self, clouds: Tensor, generator: torch.Generator) -> Tensor:
         """Rodrigues' formula, which unlike `matrix_exp` never makes a GPU wait."""

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Tokens', 'PatchTokenizer', 'LightTokenizer', 'Position']
 
-# %% ../../nbs/02_networks/03_tokenizer.ipynb #73b9e9ec
+# %% ../../nbs/02_networks/03_tokenizer.ipynb #9ea21c1b
 from typing import NamedTuple
 
 import torch
@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from ..devices.fusing import fusable
 from .linear import Linear, linear, perceptron
+from .narrow_pooling import narrow_max
 from .pooling import linear_max
 
 # %% ../../nbs/02_networks/03_tokenizer.ipynb #d9afc613
@@ -70,7 +71,7 @@ class PatchTokenizer(nn.Module):
             tokens.append(linear_max(joined.relu_(), self.fourth.weight, self.fourth.bias))
         return torch.cat(tokens)
 
-# %% ../../nbs/02_networks/03_tokenizer.ipynb #38800fca
+# %% ../../nbs/02_networks/03_tokenizer.ipynb #f1bd91e5
 class LightTokenizer(nn.Module):
     """One narrow stage on each point and the rest on each patch. It is called like the paper's."""
 
@@ -80,10 +81,8 @@ class LightTokenizer(nn.Module):
         self.norm, self.rest = nn.BatchNorm1d(4 * hidden), perceptron(4 * hidden, 8 * hidden, width)
 
     def forward(self, offsets: Tensor) -> Tensor:
-        hidden = linear(offsets.flatten(0, 1), 4 * self.first.weight, self.first.bias).relu_()
-        pooled = linear_max(
-            hidden.unflatten(0, offsets.shape[:2]), self.second.weight, self.second.bias
-        )
+        first, second = self.first, self.second
+        pooled = narrow_max(offsets, 4 * first.weight, first.bias, second.weight, second.bias)
         tokens: Tensor = self.rest(self.norm(pooled))
         return tokens
 

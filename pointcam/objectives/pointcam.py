@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['PointCAMSettings', 'apply_masks', 'reverse_gradient', 'Student', 'PointCAM']
 
-# %% ../../nbs/03_objectives/08_pointcam.ipynb #833825ba
+# %% ../../nbs/03_objectives/08_pointcam.ipynb #f4dfa292
+import math
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -13,7 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from ..core.batch import Batch
-from ..geometry.grouping import Patches
+from ..geometry.grouping import take_rows
 from ..networks.backbone import TokenBackbone
 from ..networks.linear import initialise_as_paper
 from ..networks.projector import Projector, ProjectorSettings
@@ -25,7 +26,7 @@ from .targets import Centring, Sinkhorn
 from .teacher import Teacher, teacher_momentum, teacher_temperature
 from .views import Views, ViewSettings, make_views
 
-# %% ../../nbs/03_objectives/08_pointcam.ipynb #29e40ca6
+# %% ../../nbs/03_objectives/08_pointcam.ipynb #fa818ab9
 @dataclass(frozen=True)
 class PointCAMSettings:
     """The method. The defaults are the paper's.
@@ -38,6 +39,10 @@ class PointCAMSettings:
         What the object loss reads: the CLS token, or the embedding that users will get.
     one_mask
         Whether each view is seen under one of its masks, drawn at random, or under all.
+    scored
+        Under a single mask, the patch loss reads only this share of patches: the most hidden.
+    shared_tokens
+        Whether the teacher reads the student's unmasked tokens, and so skips its own tokenizer.
     patch_weight, object_weight, contrast_weight
         The weights of the student's losses.
     momentum, hold
@@ -54,6 +59,8 @@ class PointCAMSettings:
     targets: Literal["centring", "sinkhorn"] = "centring"
     object_feature: Literal["cls", "embedding"] = "cls"
     one_mask: bool = False
+    scored: float = 1.0
+    shared_tokens: bool = False
     patch_weight: float = 1.0
     object_weight: float = 1.0
     contrast_weight: float = 0.0
@@ -96,7 +103,7 @@ class Student(nn.Module):
         """The first of those alone."""
         return self.backbone.summarise(tokens) if self.reads_cls else self(tokens)[0]
 
-# %% ../../nbs/03_objectives/08_pointcam.ipynb #da123b09
+# %% ../../nbs/03_objectives/08_pointcam.ipynb #1332545f
 class PointCAM(Objective):
     """Pre-train `backbone` against learned masks, or those of another masking strategy."""
 
@@ -122,26 +129,27 @@ class PointCAM(Objective):
         return make_views(batch, self.settings.views, k, generator)
 
     @torch.no_grad()
-    def targets(self, patches: Patches, progress: Progress) -> tuple[Tensor, Tensor, Tensor]:
-        """The teacher's targets for shapes and for patches, and its directions for shapes."""
+    def targets(
+        self, tokens: Tokens, progress: Progress, rows: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Targets for shapes and for patches, or some `rows` of those, and shapes' directions."""
         teacher, temperature = (
             self.teacher.network,
             teacher_temperature(progress, self.settings.hold),
         )
-        shapes, tokens = teacher(teacher.backbone.tokenize(patches))
+        shapes, patches = teacher(tokens)
+        patches = patches if rows is None else take_rows(patches, rows)
         projection = teacher.projector.shapes(
             shapes.unflatten(0, (self.settings.views.global_crops.count, -1))
         )
         return (
             self.shape_targets(projection.scores, temperature),
-            self.patch_targets(teacher.projector.patches(tokens).scores, temperature),
+            self.patch_targets(teacher.projector.patches(patches).scores, temperature),
             projection.directions,
         )
 
     def forward(self, views: Views, progress: Progress) -> dict[str, Tensor]:
         settings, student, backbone = self.settings, self.student, self.student.backbone
-        shape_targets, patch_targets, directions = self.targets(views.global_patches, progress)
-
         tokens = backbone.tokenize(views.global_patches)
         masks, penalty = self.masking(views.global_patches, tokens.values.detach())
         if settings.one_mask:
@@ -150,6 +158,13 @@ class PointCAM(Objective):
         masks = reverse_gradient(masks).transpose(0, 1)
 
         shapes, patches = student(apply_masks(tokens, masks, backbone.mask_token))
+        rows = None
+        if settings.scored < 1 and len(masks) == 1:
+            rows = masks[0].topk(math.ceil(settings.scored * masks.shape[2]), sorted=False).indices
+            masks, patches = masks.gather(2, rows[None]), take_rows(patches, rows)
+        if not settings.shared_tokens:
+            tokens = self.teacher.network.backbone.tokenize(views.global_patches)
+        shape_targets, patch_targets, directions = self.targets(tokens, progress, rows)
         if views.local_patches is not None:
             shapes = torch.cat([shapes, student.summarise(backbone.tokenize(views.local_patches))])
         patch_scores = student.projector.patches(patches.unflatten(0, masks.shape[:2])).scores

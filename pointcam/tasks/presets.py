@@ -36,7 +36,7 @@ class Preset:
     minutes: float | None = None
     validation_shapes: int = 200
 
-# %% ../../nbs/05_tasks/01_presets.ipynb #926aba1f
+# %% ../../nbs/05_tasks/01_presets.ipynb #46d77e76
 _TINY = Preset(
     EncoderSettings(
         width=128,
@@ -70,6 +70,8 @@ _TINY = Preset(
         targets="sinkhorn",
         object_feature="embedding",
         one_mask=True,
+        scored=0.375,
+        shared_tokens=True,
         contrast_weight=1.0,
         momentum=0.99,
         hold=0.0,

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['kept_bytes', 'free_bytes', 'too_large', 'check_capacity']
 
-# %% ../../nbs/04_training/06_capacity.ipynb #87d7a6e6
+# %% ../../nbs/04_training/06_capacity.ipynb #efdcfd85
 import copy
 from contextlib import suppress
 from pathlib import Path
@@ -16,7 +16,7 @@ from torch import Tensor
 
 from ..core.batch import Batch
 from ..core.errors import InputError
-from ..devices.processes import processes
+from ..devices.processes import processes, processes_here
 from ..objectives.objective import Objective
 from .step import Stepper, own_share
 
@@ -34,7 +34,7 @@ def kept_bytes(objective: Objective, batch: Batch) -> int:
         objective(views, 0.0)
     return sum(tensor.untyped_storage().nbytes() for tensor in kept.values())
 
-# %% ../../nbs/04_training/06_capacity.ipynb #307fa974
+# %% ../../nbs/04_training/06_capacity.ipynb #4ce4b619
 def free_bytes() -> int:
     """The memory that this process can still take, within its container's limit if it has one."""
     free = psutil.virtual_memory().available
@@ -60,8 +60,7 @@ def check_capacity(stepper: Stepper) -> None:
     trial = copy.deepcopy(stepper.objective)
     with stepper.autocast():
         two, four = (kept_bytes(trial, batch.take(slice(size))) for size in (2, 4))
-    each, free = 1.5 * (four - two) / 2, free_bytes() / stepper.fabric.strategy.world_size
-    free *= getattr(stepper.fabric.strategy, "num_nodes", 1)
+    each, free = 1.5 * (four - two) / 2, free_bytes() / processes_here()
     if each * len(batch) > free:
         cause = f"it needs about {each * len(batch) / 1e9:.1f} GB, and {free / 1e9:.1f} GB are free"
         raise too_large(len(batch) * processes(), int(0.9 * free / each), cause)

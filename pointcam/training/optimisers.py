@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['learning_rate', 'orthogonalise', 'Muon', 'PlayerOptimiser']
 
-# %% ../../nbs/04_training/01_optimisers.ipynb #7f3077db
+# %% ../../nbs/04_training/01_optimisers.ipynb #c1551317
 import math
 from collections import defaultdict
 from collections.abc import Iterable
@@ -13,6 +13,7 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor, nn
 
+from ..devices.replay import Replay
 from ..networks.linear import native_bfloat16
 from ..objectives.objective import Player
 
@@ -25,7 +26,10 @@ def learning_rate(progress: float, peak: float, warm_up: float, delay: float) ->
     least = min(1e-6, peak)
     return least + (peak - least) * share
 
-# %% ../../nbs/04_training/01_optimisers.ipynb #313e2731
+# %% ../../nbs/04_training/01_optimisers.ipynb #0f913bee
+_QUINTICS = [(7.218, -19.547, 13.731), (4.057, -3.525, 0.797), (2.840, -2.069, 0.442)]
+
+
 def orthogonalise(matrices: Tensor) -> Tensor:
     """Bring the singular values of each of `(matrices, rows, columns)` near to 1."""
     if matrices.shape[1] > matrices.shape[2]:
@@ -33,13 +37,19 @@ def orthogonalise(matrices: Tensor) -> Tensor:
     x = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
     if x.is_cuda or (x.is_cpu and native_bfloat16()):
         x = x.bfloat16()
-    for _ in range(5):
-        gram = x @ x.mT
-        polynomial = torch.baddbmm(gram, gram, gram, beta=-4.7750, alpha=2.0315)
-        x = torch.baddbmm(x, polynomial, x, beta=3.4445)
+    gram = x @ x.mT
+    bound = 1.02 * gram.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
+    x, gram = x * bound.rsqrt(), gram / bound
+    for number, (a, b, c) in enumerate(_QUINTICS):
+        gram = x @ x.mT if number else gram
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
     return x
 
-# %% ../../nbs/04_training/01_optimisers.ipynb #ad3e1d28
+# %% ../../nbs/04_training/01_optimisers.ipynb #b84ca05e
+def _directions(gradients: list[Tensor]) -> list[Tensor]:
+    return [torch.empty_like(stack).copy_(orthogonalise(stack)) for stack in gradients]
+
+
 class Muon(torch.optim.Optimizer):
     """Nesterov momentum, orthogonalised, and scaled to the size of an AdamW step."""
 
@@ -49,22 +59,29 @@ class Muon(torch.optim.Optimizer):
             by_shape[matrix.shape].append(matrix)
         groups = [{"params": alike} for alike in by_shape.values()]
         super().__init__(groups, {"lr": lr, "weight_decay": weight_decay})
+        self.directions = Replay(_directions)
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
+        gradients = []
         for group in self.param_groups:
-            matrices, rate = group["params"], group["lr"]
-            gradients = torch.stack(
+            matrices = group["params"]
+            stack = torch.stack(
                 [torch.zeros_like(p) if p.grad is None else p.grad for p in matrices]
             )
-            state = self.state[matrices[0]]
-            if not state:
-                state["momentum"] = torch.zeros_like(gradients)
-            updates = orthogonalise(gradients.lerp_(state["momentum"].lerp_(gradients, 0.05), 0.95))
-            size = 0.2 * rate * max(matrices[0].shape) ** 0.5
-            for matrix, update in zip(matrices, updates, strict=True):
-                if matrix.grad is not None:
-                    matrix.mul_(1 - rate * group["weight_decay"]).sub_(update, alpha=size)
+            if not (state := self.state[matrices[0]]):
+                state["momentum"] = torch.zeros_like(stack)
+            gradients.append(stack.lerp_(state["momentum"].lerp_(stack, 0.05), 0.95))
+        for group, updates in zip(self.param_groups, self.directions(gradients), strict=True):
+            pairs = [
+                (p, u) for p, u in zip(group["params"], updates, strict=True) if p.grad is not None
+            ]
+            if pairs:
+                matrices, changes = zip(*pairs, strict=True)
+                torch._foreach_mul_(matrices, 1 - group["lr"] * group["weight_decay"])
+                torch._foreach_sub_(
+                    matrices, changes, alpha=0.2 * group["lr"] * max(updates.shape[1:]) ** 0.5
+                )
 
 # %% ../../nbs/04_training/01_optimisers.ipynb #041db710
 class PlayerOptimiser:

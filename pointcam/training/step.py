@@ -5,34 +5,33 @@
 # %% auto #0
 __all__ = ['own_share', 'Stepper']
 
-# %% ../../nbs/04_training/05_step.ipynb #1925b4e2
-import os
-
+# %% ../../nbs/04_training/05_step.ipynb #f9c537ec
 import numpy as np
 import torch
 from lightning_fabric import Fabric
-from lightning_fabric.plugins.environments import LightningEnvironment, TorchElasticEnvironment
-from lightning_fabric.strategies import DDPStrategy
+from lightning_fabric.plugins.environments.lightning import LightningEnvironment
+from lightning_fabric.plugins.environments.torchelastic import TorchElasticEnvironment
+from lightning_fabric.strategies.ddp import DDPStrategy
 from torch import Tensor
 
 from ..core.batch import Batch, BatchSource
 from ..core.errors import InputError
 from ..devices.choosing import choose_device, seed_globally
 from ..devices.fusing import can_fuse, fusing
-from ..devices.processes import processes, rank
+from ..devices.processes import processes, processes_here, rank
 from ..devices.replay import Replay
 from ..objectives.objective import Objective, Progress
 from .optimisers import PlayerOptimiser
 from .plan import Plan
 
-# %% ../../nbs/04_training/05_step.ipynb #4fba3ac4
+# %% ../../nbs/04_training/05_step.ipynb #8cfa1f2f
 def _fabric(device: torch.device) -> Fabric:
     if processes() == 1:
         index = torch.cuda.current_device() if device == torch.device("cuda") else device.index
         return Fabric(
             accelerator=device.type, devices=[index] if index else 1, plugins=LightningEnvironment()
         )
-    here = int(os.environ["LOCAL_WORLD_SIZE"])
+    here = processes_here()
     strategy = DDPStrategy(cluster_environment=TorchElasticEnvironment(), static_graph=True)
     fabric = Fabric(
         accelerator=device.type, strategy=strategy, devices=here, num_nodes=processes() // here
