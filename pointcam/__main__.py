@@ -1,5 +1,5 @@
 """`python -m pointcam` and `torchrun -m pointcam` are the `pointcam` command."""
 
-from .cli import app
+from .cli import main
 
-app(prog_name="pointcam")
+main()

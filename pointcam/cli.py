@@ -6,9 +6,10 @@
 __all__ = ['app', 'Data', 'Labels', 'FileColumn', 'LabelColumn', 'Up', 'NoLabels', 'Model', 'Steps', 'Minutes', 'BatchSize',
            'Seed', 'Device', 'Devices', 'Precision', 'Preset', 'Backbone', 'Features', 'KeepSize', 'RunFolder', 'Json',
            'demo', 'info', 'pretrain', 'embed', 'probe', 'finetune', 'fewshot', 'predict', 'search', 'show', 'ablate',
-           'reproduce']
+           'reproduce', 'main']
 
-# %% ../nbs/13_cli.ipynb #d5d24767
+# %% ../nbs/13_cli.ipynb #41a294a5
+import gc
 import json
 import sys
 from collections.abc import Callable
@@ -327,3 +328,12 @@ def reproduce(
 ) -> None:
     """Run the paper's tables, and print ours beside its figures."""
     _run(pointcam.reproduce, locals())
+
+# %% ../nbs/13_cli.ipynb #3464639d
+def main() -> None:
+    """The `pointcam` command."""
+    gc.set_threshold(200_000)
+    try:
+        app(prog_name="pointcam")
+    finally:
+        gc.freeze()

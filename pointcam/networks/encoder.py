@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['EncoderSettings', 'Encoder']
 
-# %% ../../nbs/02_networks/06_encoder.ipynb #99c1beca
+# %% ../../nbs/02_networks/06_encoder.ipynb #5a3aac3b
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -25,7 +25,7 @@ from pointcam.geometry.grouping import (
 )
 from .backbone import TokenBackbone
 from .linear import Linear, initialise_as_paper
-from .pooling import largest
+from .pooling import largest, max_plus_mean
 from .tokenizer import LightTokenizer, PatchTokenizer, Position, Tokens
 from .transformer import Block
 
@@ -68,7 +68,7 @@ class EncoderSettings:
     channels: int = 0
     initialisation: Literal["paper", "torch"] = "paper"
 
-# %% ../../nbs/02_networks/06_encoder.ipynb #7cefe99c
+# %% ../../nbs/02_networks/06_encoder.ipynb #9c04a777
 class Encoder(TokenBackbone):
     """A transformer over patches."""
 
@@ -124,13 +124,13 @@ class Encoder(TokenBackbone):
             x = block(x, positions)
             if depth in depths:
                 outputs[depth] = self.norm(x)
-        return torch.cat([outputs[depth] for depth in depths], dim=2)
+        return (
+            outputs[depth] if len(depths) == 1 else torch.cat([outputs[d] for d in depths], dim=2)
+        )
 
     def pool(self, encoded: Tensor) -> Tensor:
         patches = self.widen(encoded[:, 1:].contiguous())
-        return torch.cat(
-            [encoded[:, 0], largest(patches) + patches.sum(dim=1) / patches.shape[1]], dim=1
-        )
+        return torch.cat([encoded[:, 0], max_plus_mean(patches)], dim=1)
 
     def point_features(self, batch: Batch) -> Tensor:
         patches = self.patches(batch)

@@ -18,18 +18,18 @@ from ..core.shape import Array
 from .linear import linear
 from .pooling import in_pieces, largest, linear_max, winners_of
 
-# %% ../../nbs/02_networks/09_narrow_pooling.ipynb #8651b557
+# %% ../../nbs/02_networks/09_narrow_pooling.ipynb #af1ee2c9
 @njit(cache=True, nogil=True, fastmath=True)
 def _table(points: Array, first: Array, winners: Array, gradient: Array) -> Array:
-    table, zero = np.zeros((winners.shape[1], len(first), 4), np.float32), np.float32(0)
+    table, zero = np.zeros((len(winners), len(first), 4), np.float32), np.float32(0)
     x, y, z, g = [np.empty(256, np.float32) for _ in range(4)]
     for start in range(0, len(points), 256):
         sets = min(256, len(points) - start)
         for c in range(len(table)):
             for s in range(sets):
-                row, i = np.uint32(start + s), np.uint32(winners[start + s, c])
+                row, i = np.uint32(start + s), np.uint32(winners[c, start + s])
                 x[s], y[s], z[s] = points[row, i, 0], points[row, i, 1], points[row, i, 2]
-                g[s] = gradient[row, c]
+                g[s] = gradient[c, row]
             for j in range(len(first)):
                 u, v, w, bias = first[j, 0], first[j, 1], first[j, 2], first[j, 3]
                 by_x = by_y = by_z = total = zero
@@ -59,7 +59,7 @@ class _NarrowMax(torch.autograd.Function):
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[None, Tensor, Tensor]:
         x, first, second, winners = ctx.saved_tensors
-        inputs = x, first, winners, gradient.float()
+        inputs = x, first, winners.T.int(), gradient.T.float()
         table = torch.from_numpy(_table(*(t.detach().contiguous().numpy() for t in inputs)))
         return None, (second[..., None] * table).sum(dim=0), (first * table).sum(dim=2)
 

@@ -5,20 +5,22 @@
 # %% auto #0
 __all__ = ['attend', 'SwiGLU', 'Block']
 
-# %% ../../nbs/02_networks/04_transformer.ipynb #8f824578
+# %% ../../nbs/02_networks/04_transformer.ipynb #ac860f6f
+import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..devices.fusing import fusable
 from .linear import Linear
 
-# %% ../../nbs/02_networks/04_transformer.ipynb #733b5998
+# %% ../../nbs/02_networks/04_transformer.ipynb #08277c22
 def attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
     """Scaled dot-product attention over `(clouds, heads, tokens, d)`."""
-    if not queries.is_cpu:
+    if not (queries.is_cpu and queries.dtype == torch.bfloat16):
         return F.scaled_dot_product_attention(queries, keys, values)
     scale: float = queries.shape[-1] ** -0.5
-    return (queries @ keys.mT * scale).softmax(dim=-1) @ values
+    scores = queries.flatten(0, 1) @ keys.flatten(0, 1).mT
+    return (scores.mul_(scale).softmax(dim=-1) @ values.flatten(0, 1)).view(queries.shape)
 
 # %% ../../nbs/02_networks/04_transformer.ipynb #bdaa0886
 class SwiGLU(nn.Module):

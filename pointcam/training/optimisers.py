@@ -26,7 +26,7 @@ def learning_rate(progress: float, peak: float, warm_up: float, delay: float) ->
     least = min(1e-6, peak)
     return least + (peak - least) * share
 
-# %% ../../nbs/04_training/01_optimisers.ipynb #0f913bee
+# %% ../../nbs/04_training/01_optimisers.ipynb #40caf612
 _QUINTICS = [(7.218, -19.547, 13.731), (4.057, -3.525, 0.797), (2.840, -2.069, 0.442)]
 
 
@@ -34,11 +34,10 @@ def orthogonalise(matrices: Tensor) -> Tensor:
     """Bring the singular values of each of `(matrices, rows, columns)` near to 1."""
     if matrices.shape[1] > matrices.shape[2]:
         return orthogonalise(matrices.mT).mT
-    x = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
-    if x.is_cuda or (x.is_cpu and native_bfloat16()):
-        x = x.bfloat16()
+    quick = matrices.is_cuda or (matrices.is_cpu and native_bfloat16())
+    x = matrices.bfloat16() if quick else matrices
     gram = x @ x.mT
-    bound = 1.02 * gram.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
+    bound = 1.02 * gram.norm(dim=(1, 2), keepdim=True) + 1e-14
     x, gram = x * bound.rsqrt(), gram / bound
     for number, (a, b, c) in enumerate(_QUINTICS):
         gram = x @ x.mT if number else gram
