@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['PointCAMSettings', 'apply_masks', 'reverse_gradient', 'Student', 'PointCAM']
 
-# %% ../../nbs/03_objectives/08_pointcam.ipynb #f4dfa292
+# %% ../../nbs/03_objectives/08_pointcam.ipynb #1f3e0198
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import torch
@@ -26,7 +26,7 @@ from .targets import Centring, Sinkhorn
 from .teacher import Teacher, teacher_momentum, teacher_temperature
 from .views import Views, ViewSettings, make_views
 
-# %% ../../nbs/03_objectives/08_pointcam.ipynb #fa818ab9
+# %% ../../nbs/03_objectives/08_pointcam.ipynb #0bcd180b
 @dataclass(frozen=True)
 class PointCAMSettings:
     """The method. The defaults are the paper's.
@@ -51,6 +51,8 @@ class PointCAMSettings:
         The projector's first weights: the paper's truncated normal, or PyTorch's own rule.
     student, adversary
         How the two players learn.
+    plain_projector
+        Whether the student's projector is left to AdamW, where the rest has Muon.
     """
 
     views: ViewSettings = field(default_factory=ViewSettings)
@@ -69,6 +71,7 @@ class PointCAMSettings:
     initialisation: Literal["paper", "torch"] = "paper"
     student: OptimiserSettings = field(default_factory=OptimiserSettings)
     adversary: OptimiserSettings = field(default_factory=lambda: OptimiserSettings(3e-5))
+    plain_projector: bool = False
 
 # %% ../../nbs/03_objectives/08_pointcam.ipynb #fdf8ee2f
 def apply_masks(tokens: Tokens, masks: Tensor, mask_token: Tensor) -> Tokens:
@@ -103,7 +106,7 @@ class Student(nn.Module):
         """The first of those alone."""
         return self.backbone.summarise(tokens) if self.reads_cls else self(tokens)[0]
 
-# %% ../../nbs/03_objectives/08_pointcam.ipynb #1332545f
+# %% ../../nbs/03_objectives/08_pointcam.ipynb #247f089a
 class PointCAM(Objective):
     """Pre-train `backbone` against learned masks, or those of another masking strategy."""
 
@@ -186,10 +189,12 @@ class PointCAM(Objective):
         return losses
 
     def players(self) -> list[Player]:
-        return [
-            Player(self.student, self.settings.student),
-            Player(self.masking, self.settings.adversary),
-        ]
+        student, learning = self.student, self.settings.student
+        parts = [Player(student, learning)]
+        if self.settings.plain_projector:
+            plain = replace(learning, muon_rate=0.0)
+            parts = [Player(student.backbone, learning), Player(student.projector, plain)]
+        return [*parts, Player(self.masking, self.settings.adversary)]
 
     def after_step(self, progress: float) -> None:
         momentum = teacher_momentum(progress, self.settings.momentum, self.settings.hold)

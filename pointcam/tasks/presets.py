@@ -36,7 +36,7 @@ class Preset:
     minutes: float | None = None
     validation_shapes: int = 200
 
-# %% ../../nbs/05_tasks/01_presets.ipynb #46d77e76
+# %% ../../nbs/05_tasks/01_presets.ipynb #8f52f996
 _TINY = Preset(
     EncoderSettings(
         width=128,
@@ -78,6 +78,7 @@ _TINY = Preset(
         initialisation="torch",
         student=OptimiserSettings(learning_rate=2e-3, muon_rate=6e-3, delay=1.0),
         adversary=OptimiserSettings(learning_rate=6e-4, delay=1.0),
+        plain_projector=True,
     ),
     batch_size=32,
     steps=None,

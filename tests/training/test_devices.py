@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,10 +13,14 @@ from torch.testing import assert_close
 
 import pointcam
 from pointcam import InputError
+from pointcam.core.batch import Batch
 from pointcam.data.batches import shuffled_batches
 from pointcam.data.preprocessing import Preprocessing
+from pointcam.geometry.augmentation import Augmentation
 from pointcam.networks.encoder import Encoder
+from pointcam.networks.heads import HeadSettings, build_head
 from pointcam.objectives.pointcam import PointCAM
+from pointcam.objectives.supervised import FineTuning, Supervised
 from pointcam.tasks.presets import PRESETS
 from pointcam.training import capacity, loop
 from pointcam.training.plan import Plan
@@ -53,6 +58,27 @@ def test_kernels_are_cached_when_the_package_cannot_be_written(tmp_path):
     options = {"cwd": package.parent, "env": os.environ | settings | {"NUMBA_CACHE_DIR": ""}}
     hits = [subprocess.check_output([sys.executable, "-c", script], **options) for _ in range(2)]
     assert [int(count) for count in hits] == [0, 1]
+
+
+@pytest.mark.parametrize("name", ["tiny", "paper", "classify", "segment"])
+def test_a_step_off_the_cpu_reads_no_value(name, monkeypatch):
+    """A tensor on the meta device has no values, and takes the routes that a GPU's takes."""
+    monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())
+    preset = PRESETS.get(name, PRESETS["tiny"])
+    backbone = Encoder(replace(preset.backbone, depth=2, channels=3))
+    if name in PRESETS:
+        views = replace(preset.method.views, drawn=80, points=64)
+        objective = PointCAM(backbone, replace(preset.method, views=views))
+    else:
+        widths = {"place_width": 256, "pool_width": 512, "channels": 3}
+        head = build_head(HeadSettings(name, 5, 640, True, (64,), describe=True, **widths))
+        objective = Supervised(backbone, head, FineTuning(augmentation=Augmentation(turn=1)))
+    labels = torch.zeros((4, 128) if name == "segment" else 4, dtype=torch.long)
+    targets = {"sizes": torch.zeros(4, 2), "labels": labels}
+    batch = Batch(*torch.zeros(2, 4, 128, 3), targets=targets, has_normals=True).to("meta")
+    views = objective.to("meta").views(batch, torch.Generator())
+    sum(objective(views, torch.zeros((), device="meta")).values()).backward()
+    assert backbone.tokenizer.first.weight.grad.is_meta
 
 
 def stepper_of(name, dataset, device, precision="float32"):
