@@ -6,15 +6,15 @@ cd "$(dirname "$0")"
 if [ -z "${VIRTUAL_ENV:-}" ]; then
   [ -d .venv ] || python3 -m venv .venv
   source .venv/bin/activate
-  pip install --quiet -c constraints.txt -e ".[dev,step]"
+  pip install --quiet -c constraints.txt -e ".[dev]"
 fi
 export MPLBACKEND=Agg
 
 # The package must be what the notebooks export, and the notebooks must be clean.
 copy=$(mktemp -d)
 trap 'rm -rf "$copy"' EXIT
-cp -r nbs settings.ini "$copy"
-(cd "$copy" && nbdev_clean && nbdev_export)
+cp -r nbs pyproject.toml "$copy"
+(cd "$copy" && nbdev-clean && nbdev-export)
 diff -r -x '.*' nbs "$copy/nbs"
 diff -r -x __init__.py -x __main__.py -x __pycache__ -x py.typed -x weights pointcam "$copy/pointcam"
 
@@ -22,5 +22,5 @@ ruff check
 ruff format --check
 mypy
 lint-imports --no-logo
-OMP_NUM_THREADS=1 nbdev_test --n_workers 2
+OMP_NUM_THREADS=1 nbdev-test --n-workers 2
 pytest -q

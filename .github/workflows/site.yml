@@ -23,7 +23,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - uses: quarto-dev/quarto-actions/setup@v2
       - run: pip install -c constraints.txt -e ".[dev]"
       - run: npm install --ignore-scripts

@@ -69,7 +69,8 @@ def _cell(value: object) -> str:
             lines = [[name.replace("_", " ") for name in value[0]]]
             lines += [[_cell(item) for item in row.values()] for row in value]
             widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-            return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+            padded = (map(str.ljust, line, widths, strict=True) for line in lines)
+            return "\n".join("  ".join(cells).rstrip() for cells in padded)
         case None:
             return "-"
         case list() | tuple():

@@ -121,7 +121,7 @@ class Dataset:
         """`rows`, with only the first of any identical shapes."""
         return rows[np.unique(self.likeness[rows], return_index=True)[1]]
 
-    def take(self, rows: Sequence[int] | Array) -> "Dataset":
+    def take(self, rows: Sequence[int] | Array) -> Dataset:
         """The shapes at `rows`."""
         columns = ("ids", "samples", "names", "given_splits", "groups", "sources")
         taken: dict[str, Any] = {c: [getattr(self, c)[row] for row in rows] for c in columns}

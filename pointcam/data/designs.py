@@ -58,7 +58,7 @@ def _bench(rng: Generator) -> Parts:
 
 def _table(rng: Generator) -> Parts:
     width, depth, height, thick = rng.uniform([0.6, 0.5, 0.4, 0.02], [1.7, 1.0, 0.9, 0.08])
-    yield "top", slab((width, depth, thick), (0, 0, height), rng.choice([4, 4, 16]))
+    yield "top", slab((width, depth, thick), (0, 0, height), int(rng.choice([4, 4, 16])))
     yield from _legs(rng, width, depth, height)
     if rng.random() < 0.3:
         yield (
@@ -84,8 +84,8 @@ def _shelf(rng: Generator) -> Parts:
 
 def _lamp(rng: Generator) -> Parts:
     height, foot, wide, tall = rng.uniform([0.3, 0.15, 0.1, 0.12], [1.3, 0.4, 0.28, 0.35])
-    reach = rng.choice([0, rng.uniform(0.1, 0.45)])
-    yield "base", slab((foot, foot, rng.uniform(0.02, 0.1)), (0, 0, 0), rng.choice([4, 12]))
+    reach = float(rng.choice([0, rng.uniform(0.1, 0.45)]))
+    yield "base", slab((foot, foot, rng.uniform(0.02, 0.1)), (0, 0, 0), int(rng.choice([4, 12])))
     yield "stem", rod((0, 0, 0), (0, 0, 0.7 * height), 0.015)
     yield "stem", rod((0, 0, 0.7 * height), (reach, 0, height), 0.015)
     shade = lathe([wide, wide * rng.uniform(0.2, 1)], [-tall / 2, tall / 2])
@@ -112,7 +112,7 @@ def _bottle(rng: Generator) -> Parts:
         [0.03, 0.012, 0.16, 0.45], [0.07, 0.025, 0.34, 0.75]
     )
     heights = height * np.array([0, 0, shoulder, shoulder + 0.15])
-    yield "body", lathe([0, radius, radius, neck], heights, rng.choice([4, 12, 12]))
+    yield "body", lathe([0, radius, radius, neck], heights, int(rng.choice([4, 12, 12])))
     yield "neck", lathe([neck, neck, 0], [heights[-1], height, height])
 
 # %% ../../nbs/08_data/07_designs.ipynb #0fe46579

@@ -64,7 +64,7 @@ def procedural_dataset(shapes: int = 1200, seed: int = 0, points: int = 1024) ->
     return Dataset(ids, samples, names, [""] * shapes, [""] * shapes, sources)
 
 
-def procedural_batch(shapes: int, points: int = 1024) -> "Batch":
+def procedural_batch(shapes: int, points: int = 1024) -> Batch:
     """A batch of tidy shapes, from the classes in turn, for trying things out."""
     from pointcam.data.preprocessing import Preprocessing
 

@@ -24,11 +24,11 @@ class Solid(NamedTuple):
     vertices: Array
     faces: Array
 
-    def placed(self, scale: Vector | float = 1.0, at: Vector = (0, 0, 0)) -> "Solid":
+    def placed(self, scale: Vector | float = 1.0, at: Vector = (0, 0, 0)) -> Solid:
         """The solid stretched along each axis, and then moved."""
         return Solid(self.vertices * scale + at, self.faces)
 
-    def turned(self, axis: int, angle: float) -> "Solid":
+    def turned(self, axis: int, angle: float) -> Solid:
         """The solid turned about axis 0, 1 or 2, by `angle` radians."""
         i, j, turn = (axis + 1) % 3, (axis + 2) % 3, np.eye(3)
         turn[i, i] = turn[j, j] = np.cos(angle)

@@ -92,7 +92,7 @@ def reading() -> Iterator[None]:
     try:
         with np.errstate(all="ignore"):
             yield
-    except (InputError, ImportError):
+    except InputError, ImportError:
         raise
     except MemoryError as error:
         raise InputError("It does not fit in memory. Split it into smaller files.") from error

@@ -40,7 +40,7 @@ def buffer_files(path: Path) -> list[Path]:
     """The files in which a `.gltf` keeps its numbers. A damaged one has none."""
     try:
         return list(_buffer_files(_description(path.read_bytes()), path.parent).values())
-    except (OSError, ValueError, TypeError, AttributeError):
+    except OSError, ValueError, TypeError, AttributeError:
         return []
 
 

@@ -214,7 +214,7 @@ class Model:
 
         return self._each_shape(data, up, label)
 
-    def untrained(self, samples: Sequence[Sample]) -> "Model":
+    def untrained(self, samples: Sequence[Sample]) -> Model:
         """The same network with its first weights, and batch norms fitted to some of `samples`."""
         with seeded(self.origin.get("seed", 0)):
             backbone = type(self.backbone)(self.backbone.settings)

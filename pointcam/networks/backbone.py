@@ -19,7 +19,7 @@ from ..geometry.grouping import Patches, interpolate
 from .tokenizer import Tokens
 
 # %% ../../nbs/02_networks/05_backbone.ipynb #a71be1d2
-BACKBONES: dict[str, type["Backbone"]] = {}
+BACKBONES: dict[str, type[Backbone]] = {}
 
 
 class Backbone(nn.Module, ABC):
@@ -59,7 +59,7 @@ class Backbone(nn.Module, ABC):
         """What a part is told by: features at `(batch, places, 3)`, and one for each shape."""
         return interpolate(self.point_features(batch), batch.points, places), self(batch)
 
-    def with_channels(self, old: Sequence[int | None]) -> "Backbone":
+    def with_channels(self, old: Sequence[int | None]) -> Backbone:
         """A copy whose feature channel i is this one's `old[i]`, or new if that is None."""
         raise InputError(f'The backbone "{self.name}" reads only coordinates. Drop --features.')
 

@@ -146,7 +146,7 @@ class Encoder(TokenBackbone):
         pools = torch.cat([largest(tokens), tokens.mean(dim=1)], dim=1)
         return interpolate(tokens, patches.centres, places), pools
 
-    def with_channels(self, old: Sequence[int | None]) -> "Encoder":
+    def with_channels(self, old: Sequence[int | None]) -> Encoder:
         """New channels start with zero weights, so they change nothing until they are trained."""
         state, encoder = self.state_dict(), Encoder(replace(self.settings, channels=len(old)))
         weight = F.pad(state["tokenizer.first.weight"], (0, 1))

@@ -72,7 +72,7 @@ def narrow_max(
         return linear_max(linear(x, first, first_bias).relu_(), second, second_bias)
     x, first = F.pad(x, (0, 1), value=1.0), torch.cat([first, first_bias[:, None]], dim=1)
     if torch.is_grad_enabled() and second.requires_grad:
-        pooled = _NarrowMax.apply(x, first, second)  # type: ignore[no-untyped-call]
+        pooled = _NarrowMax.apply(x, first, second)
     else:
         pooled = torch.cat([largest(piece) for piece in _products(x, first, second)])
     return pooled + second_bias.to(pooled.dtype)

@@ -90,7 +90,7 @@ def linear_max(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     if not x.is_cpu:
         pooled = largest(linear(x, weight))
     elif torch.is_grad_enabled() and (x.requires_grad or weight.requires_grad):
-        pooled = _LinearMax.apply(x, weight)  # type: ignore[no-untyped-call]
+        pooled = _LinearMax.apply(x, weight)
     else:
         pooled = torch.cat([largest(linear(piece, weight)) for piece in in_pieces(x, weight)])
     return pooled + bias.to(pooled.dtype)
@@ -112,5 +112,5 @@ class _MaxPlusMean(torch.autograd.Function):
 def max_plus_mean(x: Tensor) -> Tensor:
     """The sum of the maximum and the mean of `(sets, k, channels)` over each set."""
     if x.is_cpu and x.requires_grad:
-        return _MaxPlusMean.apply(x)  # type: ignore[no-untyped-call]
+        return _MaxPlusMean.apply(x)
     return largest(x) + x.sum(dim=1) / x.shape[1]
