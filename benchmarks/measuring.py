@@ -92,13 +92,14 @@ class Results:
     def __init__(self, name: str, on_gpu: bool = False) -> None:
         self.on_gpu = on_gpu
         self.path = ROOT / "benchmarks" / "results" / f"{name}.json"
-        self.rows = json.loads(self.path.read_text())["rows"] if self.path.exists() else {}
+        stored = json.loads(self.path.read_text()) if self.path.exists() else {}
+        self.machine, self.rows = stored.get("machine"), stored.get("rows", {})
 
     def save(self, name: str, row: dict[str, Any]) -> None:
-        """Keep `row`, and print it."""
+        """Keep `row`, and print it. It names its machine if that is not the first row's."""
         import torch
 
-        self.rows[name] = row = json.loads(json.dumps(row), parse_float=_rounded)
+        row = json.loads(json.dumps(row), parse_float=_rounded)
         machine = {
             "cpu": torch.cpu.get_capabilities().get("cpu_name"),
             **({"gpu": torch.cuda.get_device_name()} if self.on_gpu else {}),
@@ -106,8 +107,11 @@ class Results:
             "torch": torch.__version__,
             "date": str(date.today()),
         }
+        self.machine = self.machine if self.rows else machine
+        self.rows[name] = row if machine == self.machine else row | {"machine": machine}
         self.path.parent.mkdir(exist_ok=True)
-        self.path.write_text(json.dumps({"machine": machine, "rows": self.rows}, indent=1) + "\n")
+        stored = {"machine": self.machine, "rows": self.rows}
+        self.path.write_text(json.dumps(stored, indent=1) + "\n")
         print(name, json.dumps(row), flush=True)
 
 

@@ -70,7 +70,9 @@ Precision = Annotated[
     str | None, _option("The default is the faster here.", metavar="float32|bfloat16")
 ]
 Preset = Annotated[str | None, _option("The recipe.", metavar="tiny|small|paper")]
-Backbone = Annotated[str | None, _option("Start this network afresh.", metavar="transformer")]
+Backbone = Annotated[
+    str | None, _option("Start this network afresh.", metavar="transformer|hierarchy")
+]
 Features = Annotated[str | None, _option("Also read any of normals,colours,intensity.")]
 KeepSize = Annotated[
     bool | None,
@@ -114,11 +116,19 @@ def pretrain(
     data: Data,
     out: RunFolder,
     preset: Preset = None,
-    method: Annotated[str | None, _option("How to pre-train.", metavar="pointcam")] = None,
+    method: Annotated[
+        str | None, _option("How to pre-train.", metavar="pointcam|point-mae")
+    ] = None,
     masks: Annotated[str | None, _option("adversarial (the default), random or block.")] = None,
     one_mask: Annotated[
         bool | None,
         _option("Draw one mask for each view. paper uses all.", "--one-mask/--all-masks"),
+    ] = None,
+    unequal_masks: Annotated[
+        bool | None, _option("Let the adversary's masks differ in size.", "--unequal-masks")
+    ] = None,
+    fine_masks: Annotated[
+        bool | None, _option("Mask the finest level of a hierarchy.", "--fine-masks")
     ] = None,
     model: Annotated[Path | None, _option("Continue from this model.")] = None,
     backbone: Backbone = None,

@@ -99,7 +99,7 @@ class MaskRecord:
     def __init__(self, method: PointCAM, model: Model, shapes: Dataset, path: Path | None) -> None:
         self.method, self.ids, self.path = method, shapes.ids, path
         self.batch = next(model.batches(shapes.samples))
-        self.patches = method.student.backbone.patches(self.batch)
+        self.patches = method.maskable(method.student.backbone.patches(self.batch))
         self.owners = (
             neighbour_rows(self.patches.centres, self.batch.points, 1)[..., 0].cpu().numpy()
         )

@@ -38,6 +38,7 @@ from .streaming import Stream
 from ..networks.backbone import BACKBONES, Backbone, fit_statistics
 from ..networks.encoder import Encoder
 from ..networks.heads import CONTEXT, Head, HeadSettings, ShapeHead, build_head
+from ..networks.hierarchy import Hierarchy
 
 # %% ../../nbs/07_models/03_model.ipynb #a4b8f879
 @dataclass(eq=False, repr=False)
@@ -264,7 +265,11 @@ def load(model: PathLike | Model | None = None, device: str | None = None) -> Mo
         )
     tensors, description = read_model_file(model)
     name = description["backbone"]
-    check_choice("imported backbone called", name, [*dict.fromkeys([Encoder.name, *BACKBONES])])
+    check_choice(
+        "imported backbone called",
+        name,
+        [*dict.fromkeys([Encoder.name, Hierarchy.name, *BACKBONES])],
+    )
     kind, seen = BACKBONES[name], tensors.pop("seen").numpy()
     try:
         with seeded(0):

@@ -70,16 +70,19 @@ class TokenBackbone(Backbone):
     Attributes
     ----------
     token_width
-        How many numbers describe a patch.
+        How many numbers describe a token that `encode` gives.
     patch_points
         How many points a patch holds.
     mask_token
-        What stands in for a hidden patch, `(token_width,)`.
+        What stands in for the token of a hidden patch.
+    fineness
+        How many patches go in for each token that comes out. Those tokens lie at the first centres.
     """
 
     token_width: int
     patch_points: int
     mask_token: Tensor
+    fineness: int = 1
 
     @abstractmethod
     def patches(self, batch: Batch) -> Patches:
@@ -93,15 +96,19 @@ class TokenBackbone(Backbone):
     def encode(
         self, tokens: Tokens, visible: Tensor | None = None, depths: Sequence[int] = ()
     ) -> Tensor:
-        """Mix the tokens, giving `(clouds, 1 + patches, token_width)`. Row 0 is the CLS token.
+        """Mix the tokens, giving `(clouds, 1 + tokens, token_width)`. Row 0 is the CLS token.
 
-        `visible` lists the only patches to use, `(clouds, some)`. With `depths`, the outputs
+        `visible` lists the only tokens to give, `(clouds, some)`. With `depths`, the outputs
         after those numbers of blocks are joined along the last axis.
         """
 
     @abstractmethod
     def pool(self, encoded: Tensor) -> Tensor:
         """Turn what `encode` gave into a feature for each shape, `(clouds, width)`."""
+
+    def settle_masks(self, masks: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
+        """Given `(clouds, masks, n)` on either, the masks on the patches and on the tokens out."""
+        return masks, masks
 
     def summarise(self, tokens: Tokens) -> Tensor:
         """The CLS row of `encode` alone, `(clouds, token_width)`, which may be had for less."""

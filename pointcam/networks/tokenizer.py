@@ -18,7 +18,7 @@ from .pooling import linear_max
 
 # %% ../../nbs/02_networks/03_tokenizer.ipynb #d9afc613
 class Tokens(NamedTuple):
-    """What each patch holds, and where it is. Both are `(clouds, patches, width)`."""
+    """What each patch holds, and where it is. Both are `(clouds, patches, ...)`."""
 
     values: Tensor
     positions: Tensor

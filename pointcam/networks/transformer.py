@@ -14,8 +14,13 @@ from ..devices.fusing import fusable
 from .linear import Linear
 
 # %% ../../nbs/02_networks/04_transformer.ipynb #08277c22
-def attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-    """Scaled dot-product attention over `(clouds, heads, tokens, d)`."""
+def attend(queries: Tensor, keys: Tensor, values: Tensor, shown: Tensor | None = None) -> Tensor:
+    """Scaled dot-product attention over `(clouds, heads, tokens, d)`.
+
+    `shown`, `(clouds, tokens)`, marks the only tokens that may be consulted.
+    """
+    if shown is not None:
+        return F.scaled_dot_product_attention(queries, keys, values, shown[:, None, None])
     if not (queries.is_cpu and queries.dtype == torch.bfloat16):
         return F.scaled_dot_product_attention(queries, keys, values)
     scale: float = queries.shape[-1] ** -0.5
@@ -47,17 +52,26 @@ class Block(nn.Module):
         self.swiglu = SwiGLU(width, hidden)
 
     def forward(
-        self, x: Tensor, positions: Tensor | None = None, first_only: bool = False
+        self,
+        x: Tensor,
+        positions: Tensor | None = None,
+        first_only: bool = False,
+        shown: Tensor | None = None,
     ) -> Tensor:
         """Mix `x`, with `positions` added. With `first_only`, only its first token is returned."""
         scales = None
         if self.training and self.skip_rate:
             scales = F.dropout(x.new_ones(2, len(x), 1, 1), self.skip_rate)
-        return self._halves(x, positions, scales, first_only)
+        return self._halves(x, positions, scales, first_only, shown)
 
     @fusable
     def _halves(
-        self, x: Tensor, positions: Tensor | None, scales: Tensor | None, first_only: bool
+        self,
+        x: Tensor,
+        positions: Tensor | None,
+        scales: Tensor | None,
+        first_only: bool,
+        shown: Tensor | None,
     ) -> Tensor:
         def add(x: Tensor, branch: Tensor, half: int) -> Tensor:
             return x + branch if scales is None else x.addcmul(branch, scales[half])
@@ -67,5 +81,5 @@ class Block(nn.Module):
         queries, keys, values = (part.transpose(1, 2) for part in qkv.unbind(dim=2))
         if first_only:
             x, queries = x[:, :1], queries[:, :, :1]
-        x = add(x, self.mix(attend(queries, keys, values).transpose(1, 2).flatten(2)), 0)
+        x = add(x, self.mix(attend(queries, keys, values, shown).transpose(1, 2).flatten(2)), 0)
         return add(x, self.swiglu(self.gate_norm(x)), 1)

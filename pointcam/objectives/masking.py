@@ -19,6 +19,7 @@ from ..networks.linear import Linear, initialise_as_paper
 from ..networks.tokenizer import PatchTokenizer, Position
 from ..networks.transformer import Block
 from .mask_losses import diversity, sparsity
+from .unequal_masks import share_bounds
 
 # %% ../../nbs/03_objectives/03_masking.ipynb #86e5ed2f
 class Masks(NamedTuple):
@@ -68,6 +69,8 @@ class GeneratorSettings:
         N, the number of masks.
     sparsity, diversity
         The weights α and β of Equation 6.
+    unequal, least_share, most_share
+        Whether α weighs bounds on each mask's share in place of Equation 1, and those bounds.
     width, depth, heads, hidden, skip_rate
         Its transformer, as for the encoder.
     head_width, dropout
@@ -79,6 +82,9 @@ class GeneratorSettings:
     masks: int = 3
     sparsity: float = 0.2
     diversity: float = 0.03
+    unequal: bool = False
+    least_share: float = 0.1
+    most_share: float = 0.6
     width: int = 384
     depth: int = 3
     heads: int = 4
@@ -121,5 +127,7 @@ class MaskGenerator(MaskingStrategy):
         scores = self.head(x)
         with torch.autocast(x.device.type, enabled=False):
             masks = scores.float().mT.softmax(dim=1)
-            penalty = settings.sparsity * sparsity(masks) + settings.diversity * diversity(masks)
+            bounds = settings.least_share, settings.most_share
+            sizes = share_bounds(masks, *bounds) if settings.unequal else sparsity(masks)
+            penalty = settings.sparsity * sizes + settings.diversity * diversity(masks)
         return Masks(masks, penalty)

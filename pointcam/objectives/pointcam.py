@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from ..core.batch import Batch
-from ..geometry.grouping import take_rows
+from ..geometry.grouping import Patches, take_rows
 from ..networks.backbone import TokenBackbone
 from ..networks.linear import initialise_as_paper
 from ..networks.projector import Projector, ProjectorSettings
@@ -39,6 +39,8 @@ class PointCAMSettings:
         What the object loss reads: the CLS token, or the embedding that users will get.
     one_mask
         Whether each view is seen under one of its masks, drawn at random, or under all.
+    fine_masks
+        Whether a hierarchy's masks are drawn on its finest level, or on its coarsest.
     scored
         Under a single mask, the patch loss reads only this share of patches: the most hidden.
     shared_tokens
@@ -61,6 +63,7 @@ class PointCAMSettings:
     targets: Literal["centring", "sinkhorn"] = "centring"
     object_feature: Literal["cls", "embedding"] = "cls"
     one_mask: bool = False
+    fine_masks: bool = False
     scored: float = 1.0
     shared_tokens: bool = False
     patch_weight: float = 1.0
@@ -119,7 +122,7 @@ class PointCAM(Objective):
         super().__init__()
         self.settings, self.student = settings, Student(backbone, settings)
         self.teacher = Teacher(self.student)
-        self.masking = masking or MaskGenerator(settings.generator, backbone.token_width)
+        self.masking = masking or MaskGenerator(settings.generator, len(backbone.mask_token))
         self.shape_targets, self.patch_targets = (
             Centring(settings.projector.prototypes)
             if settings.targets == "centring"
@@ -128,8 +131,13 @@ class PointCAM(Objective):
         )
 
     def views(self, batch: Batch, generator: torch.Generator) -> Views:
-        k = self.student.backbone.patch_points
-        return make_views(batch, self.settings.views, k, generator)
+        k, fineness = self.student.backbone.patch_points, self.student.backbone.fineness
+        return make_views(batch, self.settings.views, k, generator, fineness)
+
+    def maskable(self, patches: Patches) -> Patches:
+        """The patches on which masks are drawn: all, or those at the coarsest level's centres."""
+        fineness = 1 if self.settings.fine_masks else self.student.backbone.fineness
+        return Patches(*(part[:, : part.shape[1] // fineness] for part in patches))
 
     @torch.no_grad()
     def targets(
@@ -154,13 +162,17 @@ class PointCAM(Objective):
     def forward(self, views: Views, progress: Progress) -> dict[str, Tensor]:
         settings, student, backbone = self.settings, self.student, self.student.backbone
         tokens = backbone.tokenize(views.global_patches)
-        masks, penalty = self.masking(views.global_patches, tokens.values.detach())
+        maskable = self.maskable(views.global_patches)
+        masks, penalty = self.masking(
+            maskable, tokens.values.detach()[:, : maskable.centres.shape[1]]
+        )
         if settings.one_mask:
             drawn = torch.randint(masks.shape[1], (len(masks), 1, 1), device=masks.device)
             masks = masks.take_along_dim(drawn, dim=1)
-        masks = reverse_gradient(masks).transpose(0, 1)
+        settled = backbone.settle_masks(reverse_gradient(masks), views.global_patches.centres)
+        hidden, masks = (part.transpose(0, 1) for part in settled)
 
-        shapes, patches = student(apply_masks(tokens, masks, backbone.mask_token))
+        shapes, patches = student(apply_masks(tokens, hidden, backbone.mask_token))
         rows = None
         if settings.scored < 1 and len(masks) == 1:
             rows = masks[0].topk(math.ceil(settings.scored * masks.shape[2]), sorted=False).indices

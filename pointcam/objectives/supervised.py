@@ -17,7 +17,7 @@ from ..devices.processes import processes, summed
 from ..geometry.augmentation import Augmentation
 from ..geometry.crops import random_rows
 from ..geometry.grouping import choose_centres, clouds_of, take_rows
-from ..networks.backbone import Backbone
+from ..networks.backbone import Backbone, TokenBackbone
 from ..networks.heads import Head, ShapeHead
 from .objective import Objective, OptimiserSettings, Player, Progress
 
@@ -77,9 +77,11 @@ class Supervised(Objective):
         recipe, targets = self.recipe, dict(batch.targets)
         clouds = recipe.augmentation(clouds_of(batch), generator, batch.has_normals).contiguous()
         points, centres = clouds[..., :3].contiguous(), None
-        if recipe.training_patches:
+        if recipe.training_patches and isinstance(self.backbone, TokenBackbone):
             first = random_rows(points, generator)
-            centres = choose_centres(points, recipe.training_patches, first)
+            centres = choose_centres(
+                points, recipe.training_patches * self.backbone.fineness, first
+            )
         if self.head.settings.task == "segment":
             draws = torch.rand(points.shape[:2], generator=generator, device=points.device)
             rows = draws.topk(min(recipe.places, points.shape[1])).indices

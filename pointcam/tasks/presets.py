@@ -7,12 +7,16 @@ __all__ = ['PRESETS', 'Preset', 'choose_preset']
 
 # %% ../../nbs/05_tasks/01_presets.ipynb #238b63ae
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from ..core.errors import check_choice
+from ..networks.backbone import Backbone
 from ..networks.encoder import EncoderSettings
+from ..networks.hierarchy import HierarchySettings, Levels
 from ..networks.projector import ProjectorSettings
 from ..objectives.masking import GeneratorSettings
 from ..objectives.objective import OptimiserSettings
+from ..objectives.point_mae import PointMAESettings
 from ..objectives.pointcam import PointCAMSettings
 from ..objectives.views import Crops, ViewSettings
 
@@ -23,6 +27,8 @@ class Preset:
 
     Attributes
     ----------
+    hierarchy, point_mae
+        The levels below `backbone` in a hierarchy, and the method that is PointCAM's rival.
     steps, minutes
         The budget when the caller gives none. One of them is None.
     validation_shapes
@@ -31,10 +37,18 @@ class Preset:
 
     backbone: EncoderSettings = field(default_factory=EncoderSettings)
     method: PointCAMSettings = field(default_factory=PointCAMSettings)
+    hierarchy: Levels = field(default_factory=Levels)
+    point_mae: PointMAESettings = field(default_factory=PointMAESettings)
     batch_size: int = 128
     steps: int | None = 33_000
     minutes: float | None = None
     validation_shapes: int = 200
+
+    def settings_for(self, kind: type[Backbone]) -> Any:
+        """This preset's settings for a kind of backbone, or else that kind's own defaults."""
+        if kind.Settings is HierarchySettings:
+            return HierarchySettings(**vars(self.backbone), **vars(self.hierarchy))
+        return self.backbone if kind.Settings is EncoderSettings else kind.Settings()
 
 # %% ../../nbs/05_tasks/01_presets.ipynb #8f52f996
 _TINY = Preset(
@@ -79,6 +93,14 @@ _TINY = Preset(
         student=OptimiserSettings(learning_rate=2e-3, muon_rate=6e-3, delay=1.0),
         adversary=OptimiserSettings(learning_rate=6e-4, delay=1.0),
         plain_projector=True,
+    ),
+    Levels(levels=2, fineness=3, children=6),
+    PointMAESettings(
+        depth=1,
+        heads=4,
+        hidden=352,
+        frequencies=32,
+        learning=OptimiserSettings(learning_rate=2e-3, muon_rate=6e-3, delay=1.0),
     ),
     batch_size=32,
     steps=None,

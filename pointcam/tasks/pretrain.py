@@ -27,6 +27,7 @@ from ..networks.backbone import BACKBONES, Backbone, TokenBackbone
 from ..networks.encoder import Encoder
 from ..objectives.masking import BlockMasks, MaskingStrategy, RandomMasks
 from ..objectives.objective import Objective
+from ..objectives.point_mae import PointMAE
 from ..objectives.pointcam import PointCAM
 from ..pictures.clouds import draw_cloud
 from ..pictures.report import Panel, draw_curves, draw_map, write_report
@@ -87,6 +88,18 @@ def _objective(
         raise InputError(
             f'The backbone "{backbone.name}" has no tokens to mask. Choose one of: {known}.'
         )
+    if method == "point-mae":
+        return PointMAE(backbone, preset.point_mae, preset.method.views)
+    if preset.method.fine_masks and backbone.fineness == 1:
+        raise InputError(
+            f'The backbone "{backbone.name}" has one level, so no finer one to mask. '
+            "Pass --backbone hierarchy, or drop --fine-masks."
+        )
+    if preset.method.generator.unequal and masks != "adversarial":
+        raise InputError(
+            f"Only the adversary can choose its masks' sizes, and these are {_name(masks)}. "
+            "Drop --masks or --unequal-masks."
+        )
     if preset.method.projector.shared and preset.method.object_feature != "cls":
         raise InputError(
             "A shared projector reads tokens only. Set object_feature to cls, or shared to False."
@@ -95,6 +108,13 @@ def _objective(
         return PointCAM(backbone, preset.method, copy.deepcopy(masks))
     check_choice("masking strategy", masks, MASKS)
     return PointCAM(backbone, preset.method, MASKS[masks]())
+
+
+def _with_options(preset: Preset, unequal: bool | None, **options: Any) -> Preset:
+    method = replace(preset.method, **{k: v for k, v in options.items() if v is not None})
+    if unequal is not None:
+        method = replace(method, generator=replace(method.generator, unequal=unequal))
+    return replace(preset, method=method)
 
 
 def _name(part: object) -> str:
@@ -110,6 +130,8 @@ def pretrain(
     method: str | Method = "pointcam",
     masks: str | MaskingStrategy = "adversarial",
     one_mask: bool | None = None,
+    unequal_masks: bool | None = None,
+    fine_masks: bool | None = None,
     model: PathLike | Model | None = None,
     backbone: str | Backbone | None = None,
     features: str | Sequence[str] | None = None,
@@ -137,12 +159,16 @@ def pretrain(
     preset
         "tiny", "small", "paper", or a `Preset`.
     method
-        "pointcam", or a function from a backbone to an `Objective`.
+        "pointcam", "point-mae", or a function from a backbone to an `Objective`.
     masks
         "adversarial", "random", "block", or a `MaskingStrategy`.
     one_mask
         Whether each view is seen under one of its masks, drawn at random, or under all. The
         expected loss is the same. By default, only "paper" uses all.
+    unequal_masks
+        Whether the adversary's masks may differ in size, within bounds.
+    fine_masks
+        Whether the masks of the "hierarchy" backbone are drawn on its finest level.
     model, backbone
         A model to continue from, or a backbone to start afresh.
     features
@@ -154,9 +180,15 @@ def pretrain(
     devices
         How many GPUs, or CPU processes, share each batch.
     """
-    recipe = choose_preset(preset)
-    if one_mask is not None:
-        recipe = replace(recipe, method=replace(recipe.method, one_mask=one_mask))
+    check_choice("method", "pointcam" if callable(method) else method, ["pointcam", "point-mae"])
+    if method == "point-mae" and (masks != "adversarial" or unequal_masks or fine_masks):
+        raise InputError(
+            "Point-MAE draws its own random masks. Drop --masks, --unequal-masks and "
+            "--fine-masks, or pass --method pointcam."
+        )
+    recipe = _with_options(
+        choose_preset(preset), unequal_masks, one_mask=one_mask, fine_masks=fine_masks
+    )
     if batch_size is not None:
         check_whole("The batch size", batch_size, 2)
         recipe = replace(recipe, batch_size=int(batch_size))
@@ -164,7 +196,6 @@ def pretrain(
         steps, minutes = recipe.steps, recipe.minutes
     plan = Plan(steps, minutes, seed, device, precision)
     fresh = model is None
-    check_choice("method", "pointcam" if callable(method) else method, ["pointcam"])
     start = starting_model(model, backbone or (Encoder.name if fresh else None), recipe, plan)
     dataset = start.load_dataset(
         data, labels, file_column=file_column, label_column=label_column, up=up, no_labels=no_labels
@@ -176,7 +207,8 @@ def pretrain(
             f"{'is 1' if len(seen) else 'are none'}. Add more shapes."
         )
     trained = adapt(start, dataset, rows, features, fresh and not isinstance(backbone, Backbone))
-    trained.origin |= {"method": _name(method), "masks": _name(masks), "seed": int(seed)}
+    hiding = "random" if method == "point-mae" else _name(masks)
+    trained.origin |= {"method": _name(method), "masks": hiding, "seed": int(seed)}
     with seeded(seed):
         objective = _objective(method, masks, trained.backbone, recipe)
     settings = run_settings(trained, dataset, plan, asdict(recipe))
@@ -209,6 +241,7 @@ def _train(
     if isinstance(objective, PointCAM):
         shown = watched.take(range(min(6, len(watched))))
         record = MaskRecord(objective, model, shown, run.folder / "masks.npz" if run else None)
+    if isinstance(objective, PointCAM | PointMAE):
         pool = max(
             pool, min(recipe.method.views.pool, max(len(sample.points) for sample in samples))
         )

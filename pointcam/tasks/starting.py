@@ -26,7 +26,6 @@ from ..devices.processes import from_first, rank, require_same_data
 from ..models.model import Model, load
 from ..models.storage import MODEL_FILE, digest
 from ..networks.backbone import BACKBONES, Backbone
-from ..networks.encoder import Encoder
 from ..objectives.objective import Objective
 from .presets import Preset
 from ..training.loop import Diverged, Monitor, train
@@ -58,8 +57,7 @@ def starting_model(
         check_choice("backbone", backbone, BACKBONES)
         kind = BACKBONES[str(backbone)]
         with seeded(plan.seed):
-            settings = preset.backbone if kind.name == Encoder.name else kind.Settings()
-            start = Model(kind(settings), origin={"seed": int(plan.seed)})
+            start = Model(kind(preset.settings_for(kind)), origin={"seed": int(plan.seed)})
     return load(start, str(choose_device(plan.device)))
 
 # %% ../../nbs/05_tasks/15_starting.ipynb #caa3aece

@@ -19,6 +19,8 @@ from pointcam.data.preprocessing import Preprocessing
 from pointcam.geometry.augmentation import Augmentation
 from pointcam.networks.encoder import Encoder
 from pointcam.networks.heads import HeadSettings, build_head
+from pointcam.networks.hierarchy import Hierarchy
+from pointcam.objectives.point_mae import PointMAE
 from pointcam.objectives.pointcam import PointCAM
 from pointcam.objectives.supervised import FineTuning, Supervised
 from pointcam.tasks.presets import PRESETS
@@ -60,18 +62,25 @@ def test_kernels_are_cached_when_the_package_cannot_be_written(tmp_path):
     assert [int(count) for count in hits] == [0, 1]
 
 
-@pytest.mark.parametrize("name", ["tiny", "paper", "classify", "segment"])
-def test_a_step_off_the_cpu_reads_no_value(name, monkeypatch):
+@pytest.mark.parametrize("name", ["tiny", "paper", "point-mae", "classify", "segment"])
+@pytest.mark.parametrize("kind", [Encoder, Hierarchy])
+def test_a_step_off_the_cpu_reads_no_value(name, kind, monkeypatch):
     """A tensor on the meta device has no values, and takes the routes that a GPU's takes."""
     monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())
     preset = PRESETS.get(name, PRESETS["tiny"])
-    backbone = Encoder(replace(preset.backbone, depth=2, channels=3))
-    if name in PRESETS:
-        views = replace(preset.method.views, drawn=80, points=64)
+    backbone = kind(replace(preset.settings_for(kind), depth=2, channels=3))
+    views = replace(preset.method.views, drawn=80, points=64)
+    if name == "point-mae":
+        objective = PointMAE(backbone, preset.point_mae, views)
+    elif name in PRESETS:
         objective = PointCAM(backbone, replace(preset.method, views=views))
     else:
-        widths = {"place_width": 256, "pool_width": 512, "channels": 3}
-        head = build_head(HeadSettings(name, 5, 640, True, (64,), describe=True, **widths))
+        some = Batch(*torch.rand(2, 2, 128, 3))
+        local, whole = backbone.features_at(some, some.points)
+        widths = {"place_width": local.shape[2], "pool_width": whole.shape[1], "channels": 3}
+        head = build_head(
+            HeadSettings(name, 5, backbone.width, True, (64,), describe=True, **widths)
+        )
         objective = Supervised(backbone, head, FineTuning(augmentation=Augmentation(turn=1)))
     labels = torch.zeros((4, 128) if name == "segment" else 4, dtype=torch.long)
     targets = {"sizes": torch.zeros(4, 2), "labels": labels}
