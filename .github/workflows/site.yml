@@ -24,6 +24,9 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version-file: .python-version
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 26
       - uses: quarto-dev/quarto-actions/setup@v2
       - run: pip install -c constraints.txt -e ".[dev]"
       - run: npm install --ignore-scripts

@@ -43,10 +43,14 @@ class HeldOut(NamedTuple):
 
 
 def cross_validate(
-    features: Tensor, labels: Array, families: Array, costs: tuple[float, ...] = COSTS
+    features: Tensor,
+    labels: Array,
+    families: Array,
+    costs: tuple[float, ...] = COSTS,
+    count: int | None = None,
 ) -> HeldOut:
-    """Predict each fold from the others at each cost. It stops at the first that does worse."""
-    count = 5 if len(labels) <= 2000 else 3
+    """Predict each of `count` folds from the others at each cost, until a cost does worse."""
+    count = count or (5 if len(labels) <= 2000 else 3)
     folds = torch.from_numpy(deal_folds(labels, families, count))
     signs = (_signs(labels) * (folds != torch.arange(count)[:, None, None])).flatten(0, 1)
     svm, planes, tried = LinearSVM(features), None, list[HeldOut]()

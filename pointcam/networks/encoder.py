@@ -25,7 +25,7 @@ from pointcam.geometry.grouping import (
 )
 from .backbone import TokenBackbone
 from .linear import Linear, initialise_as_paper
-from .pooling import largest, max_plus_mean
+from .pooling import max_and_mean
 from .tokenizer import LightTokenizer, PatchTokenizer, Position, Tokens
 from .transformer import Block
 
@@ -48,6 +48,8 @@ class EncoderSettings:
         How many sines and cosines describe a position.
     wide
         If not zero, patch tokens are widened to this many numbers before they are pooled.
+    pooling
+        Whether their maximum and their mean are added together, or kept side by side.
     channels
         How many features each point has beside its coordinates.
     initialisation
@@ -65,6 +67,7 @@ class EncoderSettings:
     tokenizer_width: int = 128
     frequencies: int = 0
     wide: int = 0
+    pooling: Literal["sum", "both"] = "sum"
     channels: int = 0
     initialisation: Literal["paper", "torch"] = "paper"
 
@@ -80,7 +83,8 @@ class Encoder(TokenBackbone):
     def __init__(self, settings: EncoderSettings) -> None:
         super().__init__(settings)
         width, wide = settings.width, settings.wide
-        self.token_width, self.width = width, width + (wide or width)
+        pools = {"sum": 1, "both": 2}[settings.pooling]
+        self.token_width, self.width = width, width + pools * (wide or width)
         self.patch_points = settings.patch_points
         tokenizer = TOKENIZERS[settings.tokenizer]
         self.tokenizer = tokenizer(width, settings.tokenizer_width, settings.channels)
@@ -132,8 +136,9 @@ class Encoder(TokenBackbone):
         )
 
     def pool(self, encoded: Tensor) -> Tensor:
-        patches = self.widen(encoded[:, 1:].contiguous())
-        return torch.cat([encoded[:, 0], max_plus_mean(patches)], dim=1)
+        most, mean = max_and_mean(self.widen(encoded[:, 1:].contiguous()))
+        pools = [most + mean] if self.settings.pooling == "sum" else [most, mean]
+        return torch.cat([encoded[:, 0], *pools], dim=1)
 
     def point_features(self, batch: Batch) -> Tensor:
         patches = self.patches(batch)
@@ -146,7 +151,7 @@ class Encoder(TokenBackbone):
         patches = self.patches(batch)
         depths = sorted({-(-len(self.blocks) * third // 3) for third in (1, 2, 3)})
         tokens = self.encode(self.tokenize(patches), depths=depths)[:, 1:]
-        pools = torch.cat([largest(tokens), tokens.mean(dim=1)], dim=1)
+        pools = torch.cat(max_and_mean(tokens), dim=1)
         return interpolate(tokens, patches.centres, places), pools
 
     def with_channels(self, old: Sequence[int | None]) -> Encoder:

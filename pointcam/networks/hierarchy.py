@@ -17,7 +17,7 @@ from ..core.batch import Batch
 from ..geometry.grouping import Patches, interpolate, neighbour_rows, take_rows
 from .encoder import TOKENIZERS, Encoder, EncoderSettings
 from .linear import Linear, initialise_as_paper, perceptron
-from .pooling import largest
+from .pooling import largest, max_and_mean
 from .tokenizer import Position, Tokens
 from .transformer import Block
 
@@ -173,4 +173,4 @@ class Hierarchy(Encoder):
         lower, tokens = self._climb(self.tokenize(patches))
         top = super().encode(tokens)[:, 1:]
         carried = [interpolate(x, patches.centres[:, : x.shape[1]], places) for x in (*lower, top)]
-        return torch.cat(carried, dim=2), torch.cat([largest(top), top.mean(dim=1)], dim=1)
+        return torch.cat(carried, dim=2), torch.cat(max_and_mean(top), dim=1)

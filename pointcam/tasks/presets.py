@@ -62,6 +62,7 @@ _TINY = Preset(
         tokenizer_width=32,
         frequencies=32,
         wide=512,
+        pooling="both",
         initialisation="torch",
     ),
     PointCAMSettings(

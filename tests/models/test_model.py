@@ -41,7 +41,7 @@ def test_points_that_are_not_finite_are_dropped_and_counted(model, capsys):
 )
 def test_one_cloud_embeds_in_any_form(model, data):
     embeddings = model.embed(data)
-    assert embeddings.shape == (1, 640) and np.isfinite(embeddings).all()
+    assert embeddings.shape == (1, 1152) and np.isfinite(embeddings).all()
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,87 @@
+"""Variants of `tiny` on ModelNet40's training shapes. The test split is never read.
+
+    python benchmarks/recipes.py [TABLE ...]
+
+A run pre-trains without labels on one thread, two at a time. Its score is the linear probe's
+accuracy over five folds. Finished runs are skipped: delete `results/recipes.json` to start again.
+"""
+
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+
+import torch
+from measuring import Results, shared
+
+import pointcam
+from pointcam.evaluation.probing import cross_validate, standardise
+from pointcam.tasks.ablate import PAPER_VARIANTS, parse_variant, variant_options
+from pointcam.tasks.presets import PRESETS
+
+PLAIN, MINUTES, STEPS = "masks=adversarial", {"minutes": 3}, {"steps": 650}
+UNDONE = [
+    "pooling=sum",
+    "global_crops.patches=64,global_crops.fewest=19,global_crops.most=31",
+    "local_crops.count=8,local_crops.fewest=6,local_crops.most=18",
+    "tokenizer=paper",
+    "backbone.frequencies=0",
+    "backbone.initialisation=paper,method.initialisation=paper",
+    "wide=0",
+    "object_feature=cls",
+    "projector.width=256,batch_norm=false",
+    "targets=centring",
+    "contrast_weight=0",
+    "one_mask=false",
+    "student.muon_rate=0",
+    "momentum=0.994,hold=0.1",
+    "batch_size=128",
+]
+LEADS = [
+    "student.muon_rate=0.003,student.learning_rate=0.001",
+    "backbone.patch_points=48",
+    "stretch=0.2,shift=0.05",
+    "backbone.depth=1",
+    "batch_size=16",
+    "wide=768",
+]
+LIMITS = ["backbone=hierarchy", "backbone=hierarchy,fine_masks=true", "unequal=true"]
+TABLES = {
+    "plain": ([PLAIN], MINUTES, 3),
+    "leads": (LEADS, MINUTES, 1),
+    "undone": (UNDONE, MINUTES, 1),
+    "masks": (PAPER_VARIANTS, STEPS, 3),
+    "limits": (LIMITS, MINUTES, 3),
+}
+
+
+def score(model, shapes):
+    embeddings = model.embed(shapes)
+    features = standardise(embeddings, embeddings)
+    return cross_validate(features, shapes.labels, shapes.families, (0.01,), count=5).accuracy
+
+
+def trial(variant, budget, seed):
+    torch.set_num_threads(1)
+    dataset = pointcam.load_dataset(shared("data/modelnet40"))
+    shapes, tiny = dataset.take(dataset.rows("train")), PRESETS["tiny"]
+    options = variant_options(replace(tiny, validation_shapes=300), parse_variant(variant))
+    model = pointcam.pretrain(shapes, seed=seed, device="cpu", **budget, **options)
+    row = {"accuracy": score(model, shapes)}
+    if variant == PLAIN and budget == MINUTES:
+        row["untrained_accuracy"] = score(model.untrained(shapes.samples), shapes)
+    return row | {name: getattr(model.summary, name) for name in ("retrieval", "steps", "seconds")}
+
+
+if __name__ == "__main__":
+    shared("data/modelnet40")
+    torch.set_num_threads(1)
+    results, runs = Results("recipes"), {}
+    with ProcessPoolExecutor(2, max_tasks_per_child=1) as pool:
+        for table in sys.argv[1:] or TABLES:
+            variants, budget, seeds = TABLES[table]
+            for seed in range(seeds):
+                for variant in variants:
+                    if (name := f"{table}: {variant}: seed {seed}") not in results.rows:
+                        runs[name] = pool.submit(trial, variant, budget, seed)
+        for name, run in runs.items():
+            results.save(name, run.result())
