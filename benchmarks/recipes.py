@@ -43,6 +43,7 @@ LEADS = [
     "backbone.depth=1",
     "batch_size=16",
     "wide=768",
+    "backbone.patches=96",
 ]
 LIMITS = ["backbone=hierarchy", "backbone=hierarchy,fine_masks=true", "unequal=true"]
 TABLES = {

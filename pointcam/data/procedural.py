@@ -8,10 +8,10 @@ __all__ = ['procedural_mesh', 'procedural_cloud', 'procedural_dataset', 'procedu
 # %% ../../nbs/08_data/08_procedural.ipynb #d8c3d0eb
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..core.batch import Batch
 from ..core.errors import check_choice, check_whole
 from ..core.shape import Shape
 from .dataset import Dataset
@@ -19,9 +19,6 @@ from .designs import DESIGNS, PART_NAMES
 from .samples import take_sample
 from .solids import Solid, assemble
 from ..geometry.surface import sample_surface
-
-if TYPE_CHECKING:
-    from pointcam.core.batch import Batch
 
 # %% ../../nbs/08_data/08_procedural.ipynb #9cb03f29
 def procedural_mesh(name: str, seed: int = 0) -> Shape:
