@@ -36,6 +36,7 @@ UNDONE = [
     "momentum=0.994,hold=0.1",
     "batch_size=128",
 ]
+START = "backbone.patch_points=32"  # Each lead changes this recipe.
 LEADS = [
     "student.muon_rate=0.003,student.learning_rate=0.001",
     "backbone.patch_points=48",
@@ -44,14 +45,22 @@ LEADS = [
     "batch_size=16",
     "wide=768",
     "backbone.patches=96",
+    "backbone.patch_points=64",
+    "backbone.patch_points=48,backbone.patches=96",
 ]
 LIMITS = ["backbone=hierarchy", "backbone=hierarchy,fine_masks=true", "unequal=true"]
+RIVALS = [
+    f"method=point-mae,learning.learning_rate={rate:g},learning.muon_rate={3 * rate:g}"
+    for rate in (2e-3, 5e-4, 6e-3)
+]
 TABLES = {
-    "plain": ([PLAIN], MINUTES, 3),
+    "start": ([START], MINUTES, 3),
     "leads": (LEADS, MINUTES, 1),
+    "plain": ([PLAIN], MINUTES, 3),
     "undone": (UNDONE, MINUTES, 1),
     "masks": (PAPER_VARIANTS, STEPS, 3),
     "limits": (LIMITS, MINUTES, 3),
+    "rivals": (RIVALS, MINUTES, 1),
 }
 
 
@@ -68,7 +77,7 @@ def trial(variant, budget, seed):
     options = variant_options(replace(tiny, validation_shapes=300), parse_variant(variant))
     model = pointcam.pretrain(shapes, seed=seed, device="cpu", **budget, **options)
     row = {"accuracy": score(model, shapes)}
-    if variant == PLAIN and budget == MINUTES:
+    if variant in (START, PLAIN) and budget == MINUTES:
         row["untrained_accuracy"] = score(model.untrained(shapes.samples), shapes)
     return row | {name: getattr(model.summary, name) for name in ("retrieval", "steps", "seconds")}
 
@@ -83,6 +92,7 @@ if __name__ == "__main__":
             for seed in range(seeds):
                 for variant in variants:
                     if (name := f"{table}: {variant}: seed {seed}") not in results.rows:
-                        runs[name] = pool.submit(trial, variant, budget, seed)
+                        changes = f"{START},{variant}" if table == "leads" else variant
+                        runs[name] = pool.submit(trial, changes, budget, seed)
         for name, run in runs.items():
             results.save(name, run.result())

@@ -21,6 +21,7 @@ from measuring import ROOT, Missing, Results
 
 SECTIONS = {
     "steps": ("Training steps", speed_steps.steps),
+    "bfloat16": ("Training steps in bfloat16", speed_steps.bfloat16),
     "gpu": ("On a GPU", speed_steps.gpu),
     "parts": ("Embedding, sampling, probing and searching", speed_jobs.parts),
     "commands": ("Commands", speed_jobs.commands),

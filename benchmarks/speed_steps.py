@@ -66,26 +66,35 @@ def ours(*arguments):
     return lambda: python(__file__, "cpu", *arguments)
 
 
+def paper_steps(precision):
+    script = needed("baseline/plain_pointcam.py"), "step", "--batch", 8, "--repeats", 2
+    found = medians(
+        {
+            "plain": lambda: python(*script, *["--bf16"] * (precision == "bfloat16")),
+            "`paper`": ours("paper", precision),
+            "`paper`, `--one-mask`": ours("paper", precision, "one"),
+        }
+    )
+    baseline = found.pop("plain")
+    name = f"the plain form, {baseline['peak_gb']:.1f} GB"
+    for what, row in found.items():
+        yield what, row | compared(row["seconds"], name, baseline["seconds"])
+
+
 def steps(folder):
     """The plain form does what the authors' code does, in stock torch, and is given its views.
     Ours makes its own, with crops held at the plain form's lengths, which are the means. `paper`
-    has a batch of 8, and `tiny` of 32. Rows in bfloat16 need a CPU that has it natively."""
-    script = needed("baseline/plain_pointcam.py"), "step", "--batch", 8, "--repeats", 2
-    for precision in PRECISIONS:
-        plain = *script, *["--bf16"] * (precision == "bfloat16")
-        found = medians(
-            {
-                "plain": lambda plain=plain: python(*plain),
-                f"`paper`, {precision}": ours("paper", precision),
-                f"`paper`, {precision}, `--one-mask`": ours("paper", precision, "one"),
-            }
-        )
-        baseline = found.pop("plain")
-        name = f"the plain form, {baseline['peak_gb']:.1f} GB"
-        for what, row in found.items():
-            yield what, row | compared(row["seconds"], name, baseline["seconds"])
-    jobs = {f"`{name}`, {p}": ours(name, p) for name in ("tiny", "small") for p in PRECISIONS}
+    has a batch of 8, and the others of 32. All are in float32."""
+    yield from paper_steps("float32")
+    jobs = {f"`{name}`": ours(name, "float32") for name in ("tiny", "small")}
     yield from medians(jobs, turns=1).items()
+
+
+def bfloat16(folder):
+    """The same with both sides in bfloat16, on a CPU that has it natively."""
+    if not native_bfloat16():
+        raise Missing("This CPU has no native bfloat16.")
+    yield from paper_steps("bfloat16")
 
 
 def take_turns(*options):

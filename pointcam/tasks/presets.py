@@ -58,6 +58,7 @@ _TINY = Preset(
         heads=4,
         hidden=352,
         skip_rate=0.0,
+        patch_points=48,
         tokenizer="light",
         tokenizer_width=32,
         frequencies=32,
