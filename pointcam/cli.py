@@ -343,7 +343,4 @@ def reproduce(
 def main() -> None:
     """The `pointcam` command."""
     gc.set_threshold(200_000)
-    try:
-        app(prog_name="pointcam")
-    finally:
-        gc.freeze()
+    app(prog_name="pointcam")

@@ -78,3 +78,10 @@ def test_bad_input_gets_one_line(command, run, tmp_path, monkeypatch, arguments,
     np.savez("clouds.npz", points=np.random.default_rng(0).random((4, 50, 3)))
     assert cause in command.refusal(*(word.format(run=run) for word in arguments.split()))
     assert [path.name for path in tmp_path.iterdir()] == ["clouds.npz"]
+
+
+def test_a_process_that_loaded_the_training_libraries_ends_on_its_one_line(tmp_path):
+    line = [sys.executable, "-m", "pointcam", "pretrain", "absent", "--out", "run"]
+    ended = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)
+    assert (ended.returncode, ended.stdout) == (2, "")
+    assert ended.stderr.startswith("InputError: ") and ended.stderr.count("\n") == 1

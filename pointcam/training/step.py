@@ -6,12 +6,10 @@
 __all__ = ['own_share', 'Stepper']
 
 # %% ../../nbs/04_training/05_step.ipynb #f9c537ec
+from typing import Any
+
 import numpy as np
 import torch
-from lightning_fabric import Fabric
-from lightning_fabric.plugins.environments.lightning import LightningEnvironment
-from lightning_fabric.plugins.environments.torchelastic import TorchElasticEnvironment
-from lightning_fabric.strategies.ddp import DDPStrategy
 from torch import Tensor
 
 from ..core.batch import Batch, BatchSource
@@ -25,7 +23,13 @@ from .optimisers import PlayerOptimiser
 from .plan import Plan
 
 # %% ../../nbs/04_training/05_step.ipynb #8cfa1f2f
-def _fabric(device: torch.device) -> Fabric:
+def _fabric(device: torch.device) -> Any:
+    # These take seconds to import, and tasks that never train also load this module.
+    from lightning_fabric import Fabric
+    from lightning_fabric.plugins.environments.lightning import LightningEnvironment
+    from lightning_fabric.plugins.environments.torchelastic import TorchElasticEnvironment
+    from lightning_fabric.strategies.ddp import DDPStrategy
+
     if processes() == 1:
         index = torch.cuda.current_device() if device == torch.device("cuda") else device.index
         return Fabric(
