@@ -18,7 +18,11 @@ class LinearSVM:
 
     def __init__(self, features: Tensor) -> None:
         x = F.pad(features, (0, 1), value=1.0)
-        spectrum, basis = torch.linalg.eigh(linear(x.T.contiguous(), x.T.contiguous()).double())
+        if 2 * len(x) < x.shape[1]:  # A few rows span few directions, and the planes lie in those.
+            _, values, rows = torch.linalg.svd(x.double(), full_matrices=False)
+            spectrum, basis = values.square(), rows.T
+        else:
+            spectrum, basis = torch.linalg.eigh(linear(x.T.contiguous(), x.T.contiguous()).double())
         self.spectrum, self.basis = spectrum.float().clamp(min=0), basis.float()
         self.x = linear(x, self.basis.T.contiguous())
         self.x_transposed = self.x.T.contiguous()
@@ -31,7 +35,7 @@ class LinearSVM:
         It returns planes, `(problems, width + 1)`, with the bias last, once no step gains more
         than `tolerance` of its objective. `start` gives planes to begin from.
         """
-        w = torch.zeros(len(signs), len(self.basis)) if start is None else start @ self.basis
+        w = torch.zeros(len(signs), len(self.spectrum)) if start is None else start @ self.basis
         margins = signs.abs() - signs * linear(w, self.x)
         direction, last_gradient, last_size = (
             torch.zeros_like(w),
