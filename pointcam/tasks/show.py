@@ -53,7 +53,7 @@ def _visible(shape: Shape, values: Any, most: int) -> tuple[Array, Array | None]
 
 def _mask_record(run: PathLike) -> dict[str, Array]:
     if not Path(run, "masks.npz").is_file():
-        raise InputError(f"{run} has no masks.npz. Give the folder of a pre-training run.")
+        raise InputError(f"{run} has no masks.npz. Give a run of --method pointcam.")
     with np.load(Path(run, "masks.npz")) as stored:
         return dict(stored)
 
