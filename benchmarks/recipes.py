@@ -18,7 +18,7 @@ from pointcam.evaluation.probing import cross_validate, standardise
 from pointcam.tasks.ablate import PAPER_VARIANTS, parse_variant, variant_options
 from pointcam.tasks.presets import PRESETS
 
-PLAIN, MINUTES, STEPS = "masks=adversarial", {"minutes": 3}, {"steps": 650}
+PLAIN, MINUTES, STEPS = "masks=adversarial", {"minutes": 3}, {"steps": 600}
 UNDONE = [
     "pooling=sum",
     "global_crops.patches=64,global_crops.fewest=19,global_crops.most=31",
@@ -36,7 +36,11 @@ UNDONE = [
     "momentum=0.994,hold=0.1",
     "batch_size=128",
 ]
-START = "backbone.patch_points=32"  # Each lead changes this recipe.
+# The search went from the first of these recipes to the second, and then to the default.
+FIRST, SECOND = (
+    f"backbone.patch_points={k},pooling=both,kept=1,quarter_turns=false,momentum=0.99,hold=0"
+    for k in (32, 48)
+)
 LEADS = [
     "student.muon_rate=0.003,student.learning_rate=0.001",
     "backbone.patch_points=48",
@@ -53,14 +57,15 @@ RIVALS = [
     f"method=point-mae,learning.learning_rate={rate:g},learning.muon_rate={3 * rate:g}"
     for rate in (2e-3, 5e-4, 6e-3)
 ]
-TABLES = {
-    "start": ([START], MINUTES, 3),
-    "leads": (LEADS, MINUTES, 1),
-    "plain": ([PLAIN], MINUTES, 3),
-    "undone": (UNDONE, MINUTES, 1),
-    "masks": (PAPER_VARIANTS, STEPS, 3),
-    "limits": (LIMITS, MINUTES, 3),
-    "rivals": (RIVALS, MINUTES, 1),
+TABLES = {  # The recipe that the variants change, the variants, the budget and the seeds.
+    "first": (FIRST, [PLAIN], MINUTES, 3),
+    "leads": (FIRST, LEADS, MINUTES, 1),
+    "second": (SECOND, [PLAIN], MINUTES, 3),
+    "undone": (SECOND, UNDONE, MINUTES, 1),
+    "default": (PLAIN, [PLAIN], MINUTES, 3),
+    "masks": (PLAIN, PAPER_VARIANTS, STEPS, 3),
+    "limits": (PLAIN, LIMITS, MINUTES, 3),
+    "rivals": (PLAIN, RIVALS, MINUTES, 1),
 }
 
 
@@ -70,14 +75,16 @@ def score(model, shapes):
     return cross_validate(features, shapes.labels, shapes.families, (0.01,), count=5).accuracy
 
 
-def trial(variant, budget, seed):
+def trial(base, variant, budget, seed):
     torch.set_num_threads(1)
     dataset = pointcam.load_dataset(shared("data/modelnet40"))
     shapes, tiny = dataset.take(dataset.rows("train")), PRESETS["tiny"]
-    options = variant_options(replace(tiny, validation_shapes=300), parse_variant(variant))
+    options = variant_options(
+        replace(tiny, validation_shapes=300), parse_variant(f"{base},{variant}")
+    )
     model = pointcam.pretrain(shapes, seed=seed, device="cpu", **budget, **options)
     row = {"accuracy": score(model, shapes)}
-    if variant in (START, PLAIN) and budget == MINUTES:
+    if variant == PLAIN and budget == MINUTES:
         row["untrained_accuracy"] = score(model.untrained(shapes.samples), shapes)
     return row | {name: getattr(model.summary, name) for name in ("retrieval", "steps", "seconds")}
 
@@ -88,11 +95,10 @@ if __name__ == "__main__":
     results, runs = Results("recipes"), {}
     with ProcessPoolExecutor(2, max_tasks_per_child=1) as pool:
         for table in sys.argv[1:] or TABLES:
-            variants, budget, seeds = TABLES[table]
+            base, variants, budget, seeds = TABLES[table]
             for seed in range(seeds):
                 for variant in variants:
                     if (name := f"{table}: {variant}: seed {seed}") not in results.rows:
-                        changes = f"{START},{variant}" if table == "leads" else variant
-                        runs[name] = pool.submit(trial, changes, budget, seed)
+                        runs[name] = pool.submit(trial, base, variant, budget, seed)
         for name, run in runs.items():
             results.save(name, run.result())

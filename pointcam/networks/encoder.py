@@ -25,7 +25,7 @@ from pointcam.geometry.grouping import (
 )
 from .backbone import TokenBackbone
 from .linear import Linear, initialise_as_paper
-from .pooling import max_and_mean
+from .pooling import max_and_mean, power_and_mean
 from .tokenizer import LightTokenizer, PatchTokenizer, Position, Tokens
 from .transformer import Block
 
@@ -49,7 +49,8 @@ class EncoderSettings:
     wide
         If not zero, patch tokens are widened to this many numbers before they are pooled.
     pooling
-        Whether their maximum and their mean are added together, or kept side by side.
+        Their maximum and their mean are added together, or "both" are kept. With "power", a
+        power mean takes the maximum's place.
     channels
         How many features each point has beside its coordinates.
     initialisation
@@ -67,7 +68,7 @@ class EncoderSettings:
     tokenizer_width: int = 128
     frequencies: int = 0
     wide: int = 0
-    pooling: Literal["sum", "both"] = "sum"
+    pooling: Literal["sum", "both", "power"] = "sum"
     channels: int = 0
     initialisation: Literal["paper", "torch"] = "paper"
 
@@ -83,7 +84,7 @@ class Encoder(TokenBackbone):
     def __init__(self, settings: EncoderSettings) -> None:
         super().__init__(settings)
         width, wide = settings.width, settings.wide
-        pools = {"sum": 1, "both": 2}[settings.pooling]
+        pools = {"sum": 1, "both": 2, "power": 2}[settings.pooling]
         self.token_width, self.width = width, width + pools * (wide or width)
         self.patch_points = settings.patch_points
         tokenizer = TOKENIZERS[settings.tokenizer]
@@ -136,7 +137,8 @@ class Encoder(TokenBackbone):
         )
 
     def pool(self, encoded: Tensor) -> Tensor:
-        most, mean = max_and_mean(self.widen(encoded[:, 1:].contiguous()))
+        pool = power_and_mean if self.settings.pooling == "power" else max_and_mean
+        most, mean = pool(self.widen(encoded[:, 1:].contiguous()))
         pools = [most + mean] if self.settings.pooling == "sum" else [most, mean]
         return torch.cat([encoded[:, 0], *pools], dim=1)
 

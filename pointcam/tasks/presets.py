@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..core.errors import check_choice
+from ..geometry.augmentation import Augmentation
 from ..networks.backbone import Backbone
 from ..networks.encoder import EncoderSettings
 from ..networks.hierarchy import HierarchySettings, Levels
@@ -63,7 +64,7 @@ _TINY = Preset(
         tokenizer_width=32,
         frequencies=32,
         wide=512,
-        pooling="both",
+        pooling="power",
         initialisation="torch",
     ),
     PointCAMSettings(
@@ -71,6 +72,8 @@ _TINY = Preset(
             global_crops=Crops(count=2, patches=32, fewest=32, most=32),
             local_crops=Crops(count=2, patches=64, fewest=12, most=12),
             pool=1024,
+            kept=0.75,
+            augmentation=Augmentation(quarter_turns=True),
         ),
         projector=ProjectorSettings(hidden=256, width=64, shared=False, batch_norm=True),
         generator=GeneratorSettings(
@@ -89,8 +92,6 @@ _TINY = Preset(
         scored=0.375,
         shared_tokens=True,
         contrast_weight=1.0,
-        momentum=0.99,
-        hold=0.0,
         initialisation="torch",
         student=OptimiserSettings(learning_rate=2e-3, muon_rate=6e-3, delay=1.0),
         adversary=OptimiserSettings(learning_rate=6e-4, delay=1.0),
@@ -113,7 +114,14 @@ _TINY = Preset(
 _SMALL = replace(
     _TINY,
     backbone=replace(
-        _TINY.backbone, width=192, depth=4, heads=6, hidden=512, tokenizer_width=48, wide=768
+        _TINY.backbone,
+        width=192,
+        depth=4,
+        heads=6,
+        hidden=512,
+        patches=128,
+        tokenizer_width=48,
+        wide=768,
     ),
     method=replace(_TINY.method, student=OptimiserSettings(1.5e-3, muon_rate=4e-3, delay=1.0)),
 )
