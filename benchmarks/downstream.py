@@ -10,7 +10,7 @@ from measuring import RUNS, Results, command, shared
 
 modelnet, psb, results = shared("data/modelnet40"), shared("data/psb_parts"), Results("downstream")
 PRETRAINING = {
-    modelnet: (RUNS / "modelnet40-0", "--minutes", 10),
+    modelnet: (RUNS / "modelnet40-tiny-0", "--minutes", 10),
     psb: (RUNS / "psb", "--minutes", 2),
 }
 JOBS = {

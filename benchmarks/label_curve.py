@@ -15,7 +15,7 @@ import pointcam
 dataset, results = pointcam.load_dataset(shared("data/modelnet40")), Results("label_curve")
 train, test = dataset.rows("train"), dataset.rows("test")
 starts = {
-    "pre-trained": {"model": RUNS / "modelnet40-0"},
+    "pre-trained": {"model": RUNS / "modelnet40-tiny-0"},
     "from nothing": {"backbone": "transformer"},
 }
 COUNTS, SEEDS = (1, 5, 20), range(3)

@@ -37,10 +37,8 @@ UNDONE = [
     "batch_size=128",
 ]
 # The search went from the first of these recipes to the second, and then to the default.
-FIRST, SECOND = (
-    f"backbone.patch_points={k},pooling=both,kept=1,quarter_turns=false,momentum=0.99,hold=0"
-    for k in (32, 48)
-)
+EARLY = "backbone.patches=64,backbone.hidden=352,pooling=both,momentum=0.99,hold=0"
+FIRST, SECOND = (f"{EARLY},backbone.patch_points={k}" for k in (32, 48))
 LEADS = [
     "student.muon_rate=0.003,student.learning_rate=0.001",
     "backbone.patch_points=48",
@@ -53,10 +51,10 @@ LEADS = [
     "backbone.patch_points=48,backbone.patches=96",
 ]
 LIMITS = ["backbone=hierarchy", "backbone=hierarchy,fine_masks=true", "unequal=true"]
-RIVALS = [
+RATES = [
     f"method=point-mae,learning.learning_rate={rate:g},learning.muon_rate={3 * rate:g}"
-    for rate in (2e-3, 5e-4, 6e-3)
-]
+    for rate in (5e-4, 2e-3, 6e-3)
+] + [f"student.learning_rate={rate:g},student.muon_rate={3 * rate:g}" for rate in (1e-3, 4e-3)]
 TABLES = {  # The recipe that the variants change, the variants, the budget and the seeds.
     "first": (FIRST, [PLAIN], MINUTES, 3),
     "leads": (FIRST, LEADS, MINUTES, 1),
@@ -65,27 +63,28 @@ TABLES = {  # The recipe that the variants change, the variants, the budget and 
     "default": (PLAIN, [PLAIN], MINUTES, 3),
     "masks": (PLAIN, PAPER_VARIANTS, STEPS, 3),
     "limits": (PLAIN, LIMITS, MINUTES, 3),
-    "rivals": (PLAIN, RIVALS, MINUTES, 1),
+    "rates": (PLAIN, RATES, MINUTES, 1),
 }
 
 
-def score(model, shapes):
-    embeddings = model.embed(shapes)
+def training_shapes():
+    dataset = pointcam.load_dataset(shared("data/modelnet40"))
+    return dataset.take(dataset.rows("train"))
+
+
+def score(embeddings, shapes):
     features = standardise(embeddings, embeddings)
     return cross_validate(features, shapes.labels, shapes.families, (0.01,), count=5).accuracy
 
 
-def trial(base, variant, budget, seed):
-    torch.set_num_threads(1)
-    dataset = pointcam.load_dataset(shared("data/modelnet40"))
-    shapes, tiny = dataset.take(dataset.rows("train")), PRESETS["tiny"]
-    options = variant_options(
-        replace(tiny, validation_shapes=300), parse_variant(f"{base},{variant}")
-    )
+def trial(base, variant, budget, seed, threads=1):
+    torch.set_num_threads(threads)
+    shapes, tiny = training_shapes(), replace(PRESETS["tiny"], validation_shapes=300)
+    options = variant_options(tiny, parse_variant(f"{base},{variant}"))
     model = pointcam.pretrain(shapes, seed=seed, device="cpu", **budget, **options)
-    row = {"accuracy": score(model, shapes)}
+    row = {"accuracy": score(model.embed(shapes), shapes)}
     if variant == PLAIN and budget == MINUTES:
-        row["untrained_accuracy"] = score(model.untrained(shapes.samples), shapes)
+        row["untrained_accuracy"] = score(model.untrained(shapes.samples).embed(shapes), shapes)
     return row | {name: getattr(model.summary, name) for name in ("retrieval", "steps", "seconds")}
 
 

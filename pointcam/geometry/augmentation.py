@@ -6,7 +6,6 @@
 __all__ = ['Augmentation']
 
 # %% ../../nbs/01_geometry/08_augmentation.ipynb #01a280ca
-import math
 from dataclasses import dataclass
 
 import torch
@@ -19,7 +18,6 @@ class Augmentation:
     """How far a view may differ from its shape, in radii. The defaults are the paper's.
 
     `turn` is the largest angle about the up axis, in radians, and `tilt` about the other two.
-    With `quarter_turns`, a view also faces any of the four ways along the level axes.
     """
 
     stretch: float = 0.4
@@ -28,7 +26,6 @@ class Augmentation:
     jitter_limit: float = 0.05
     turn: float = 0.0
     tilt: float = 0.0
-    quarter_turns: bool = False
 
     def __call__(
         self, clouds: Tensor, generator: torch.Generator, has_normals: bool = False
@@ -37,7 +34,7 @@ class Augmentation:
         stretch, shift = clouds.new_empty(2, len(clouds), 3, 1).uniform_(-1, 1, generator=generator)
         # Working on planes makes the long axis the inner one, which vectorises.
         points, normals, others = clouds.mT.tensor_split([3, 6 if has_normals else 3], dim=1)
-        if self.turn or self.tilt or self.quarter_turns:
+        if self.turn or self.tilt:
             turns = self._turns(clouds, generator)
             points, normals = turns @ points, turns @ normals if has_normals else normals
         planes = self._jitter(points, generator).add_(self.shift * shift)
@@ -56,10 +53,9 @@ class Augmentation:
 
     def _turns(self, clouds: Tensor, generator: torch.Generator) -> Tensor:
         """Rodrigues' formula, which unlike `matrix_exp` never makes a GPU wait."""
-        draws = clouds.new_empty(len(clouds), 1, 4).uniform_(-1, 1, generator=generator)
-        angles, quarters = draws[..., :3], (2 * draws[..., 3]).floor() * self.quarter_turns
+        angles = clouds.new_empty(len(clouds), 1, 3).uniform_(-1, 1, generator=generator)
         angles[..., :2] *= self.tilt
-        angles[..., 2] = self.turn * angles[..., 2] + quarters * math.pi / 2
+        angles[..., 2] *= self.turn
         axes, size = torch.eye(3, device=clouds.device)[None], angles.norm(dim=2, keepdim=True)
         cross = torch.linalg.cross(axes, F.normalize(angles, dim=2))
         return axes + size.sin() * cross + (1 - size.cos()) * cross @ cross

@@ -26,6 +26,7 @@ from ..data.dataset import Dataset
 from ..data.loading import Data, is_one_shape, is_path, load_dataset
 from ..data.preprocessing import Preprocessing, log_sizes, spread_out
 from ..devices.choosing import choose_device, seeded
+from ..devices.lanes import side_by_side
 from ..geometry.grouping import clouds_of
 from pointcam.models.storage import (
     MODEL_FILE,
@@ -101,16 +102,22 @@ class Model:
         size = 32 if self.device.type == "cpu" else 256
         return Stream(self.embed_samples, size, self.preprocessing.features)
 
-    @torch.no_grad()
     def embed_samples(self, samples: Sequence[Sample]) -> Array:
         """`embed`, for shapes that are already sampled."""
         self.backbone.eval()
-        embeddings, done = np.empty((len(samples), self.backbone.width), np.float32), 0
+        embeddings = np.empty((len(samples), self.backbone.width), np.float32)
+        size = self.stream().size
+
+        @torch.no_grad()
+        def fill(start: int) -> int:
+            batch = self.preprocessing(samples[start : start + size]).to(self.device)
+            embeddings[start : start + size] = self.backbone(batch).cpu().numpy()
+            return len(batch)
+
+        spread = side_by_side if self.device.type == "cpu" else map
         with reusing_memory(), progress_bar("Embedding", len(samples), unit=" shapes") as bar:
-            for batch in self.batches(samples, self.stream().size):
-                embeddings[done : done + len(batch)] = self.backbone(batch).cpu().numpy()
-                done += len(batch)
-                bar.update(len(batch))
+            for count in spread(fill, range(0, len(samples), size)):
+                bar.update(count)
         return embeddings
 
     def embed(self, data: Data, up: str | None = None) -> Array:

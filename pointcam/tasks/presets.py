@@ -10,7 +10,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..core.errors import check_choice
-from ..geometry.augmentation import Augmentation
 from ..networks.backbone import Backbone
 from ..networks.encoder import EncoderSettings
 from ..networks.hierarchy import HierarchySettings, Levels
@@ -57,8 +56,9 @@ _TINY = Preset(
         width=128,
         depth=2,
         heads=4,
-        hidden=352,
+        hidden=192,
         skip_rate=0.0,
+        patches=96,
         patch_points=48,
         tokenizer="light",
         tokenizer_width=32,
@@ -72,8 +72,6 @@ _TINY = Preset(
             global_crops=Crops(count=2, patches=32, fewest=32, most=32),
             local_crops=Crops(count=2, patches=64, fewest=12, most=12),
             pool=1024,
-            kept=0.75,
-            augmentation=Augmentation(quarter_turns=True),
         ),
         projector=ProjectorSettings(hidden=256, width=64, shared=False, batch_norm=True),
         generator=GeneratorSettings(
@@ -101,7 +99,7 @@ _TINY = Preset(
     PointMAESettings(
         depth=1,
         heads=4,
-        hidden=352,
+        hidden=192,
         frequencies=32,
         learning=OptimiserSettings(learning_rate=2e-3, muon_rate=6e-3, delay=1.0),
     ),
