@@ -43,7 +43,8 @@ INTRODUCTION = """# Speed
 `python benchmarks/speed.py` measures these figures and writes this page. Give it a section's \
 name to run only that. A ratio is the baseline's time over ours, from one run in which the two \
 take turns, so above 1 is quicker. Times are medians after a warm-up, unless marked cold. The \
-machines are shared, so compare only within a row.
+machines are shared, so compare only within a row. The rows of `tiny` and `small` are with 64 \
+patches at inference and `pooling="both"`, and `tiny` with a SwiGLU of 352.
 """
 
 

@@ -110,7 +110,7 @@ class Model:
 
         @torch.no_grad()
         def fill(start: int) -> int:
-            batch = self.preprocessing(samples[start : start + size]).to(self.device)
+            (batch,) = self.batches(samples[start : start + size], size)
             embeddings[start : start + size] = self.backbone(batch).cpu().numpy()
             return len(batch)
 
