@@ -2,7 +2,7 @@
 
     python benchmarks/recipes.py [TABLE ...]
 
-A run pre-trains without labels on one thread, two at a time. Its score is the linear probe's
+A run pre-trains without labels, and each core takes one at a time. Its score is the linear probe's
 accuracy over five folds. Finished runs are skipped: delete `results/recipes.json` to start again.
 """
 
@@ -92,7 +92,7 @@ if __name__ == "__main__":
     shared("data/modelnet40")
     torch.set_num_threads(1)
     results, runs = Results("recipes"), {}
-    with ProcessPoolExecutor(2, max_tasks_per_child=1) as pool:
+    with ProcessPoolExecutor(max_tasks_per_child=1) as pool:
         for table in sys.argv[1:] or TABLES:
             base, variants, budget, seeds = TABLES[table]
             for seed in range(seeds):
