@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from .models.model import load as load
     from .tasks.ablate import ablate as ablate
     from .tasks.demo import demo as demo
+    from .tasks.duplicates import duplicates as duplicates
     from .tasks.embed import embed as embed
     from .tasks.fewshot import fewshot as fewshot
     from .tasks.finetune import finetune as finetune
@@ -42,6 +43,7 @@ _MODULES = {
     "Shape": "core.shape",
     "ablate": "tasks.ablate",
     "demo": "tasks.demo",
+    "duplicates": "tasks.duplicates",
     "embed": "tasks.embed",
     "explore_masks": "tasks.show",
     "fewshot": "tasks.fewshot",

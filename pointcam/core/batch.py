@@ -33,7 +33,7 @@ class Batch:
     size
         Each cloud's radius in its own units before it was scaled, `(batch,)`.
     valid
-        False for the rows that only repeat a point, `(batch, n)`.
+        False for the rows that only fill up a short cloud, `(batch, n)`.
     targets
         What an objective should predict, by name.
     has_normals

@@ -16,7 +16,8 @@ import torch
 from ..core.batch import Batch, BatchSource
 from ..core.sample import Sample
 from ..core.shape import Array
-from .preprocessing import Preprocessing
+from .preprocessing import Preprocessing, turn_batch
+from ..geometry.pose import POSES
 
 # %% ../../nbs/08_data/05_batches.ipynb #95c512aa
 @lru_cache(maxsize=2)
@@ -58,7 +59,7 @@ def shuffled_batches(
     """A batch source that goes through `samples` in a new order each epoch.
 
     `targets` gives what is to be predicted for some rows of `samples`. `device` is where the
-    batches will be used.
+    batches will be used. Each shape gets one of the turns that its pose ignores, at random.
     """
     held = _held(samples, preprocessing, torch.device(device))
 
@@ -66,8 +67,14 @@ def shuffled_batches(
         rows = rows_of_step(step, len(samples), batch_size, seed)
         wanted = {name: torch.from_numpy(values) for name, values in targets(rows).items()}
         if held is None:
-            return replace(preprocessing([samples[row] for row in rows]), targets=wanted)
-        chosen = torch.from_numpy(rows).pin_memory().to(device, non_blocking=True)
-        return replace(held.take(chosen), targets=wanted)
+            batch = preprocessing([samples[row] for row in rows])
+        else:
+            batch = held.take(torch.from_numpy(rows).pin_memory().to(device, non_blocking=True))
+        if preprocessing.pose != "fixed":
+            turns = np.random.default_rng([seed, step, 1]).choice(
+                POSES[preprocessing.pose], len(rows)
+            )
+            batch = turn_batch(batch, torch.from_numpy(turns).to(batch.points.device))
+        return replace(batch, targets=wanted)
 
     return source

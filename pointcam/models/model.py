@@ -24,11 +24,13 @@ from ..core.sample import Sample
 from ..core.shape import Array
 from ..data.dataset import Dataset
 from ..data.loading import Data, is_one_shape, is_path, load_dataset
-from ..data.preprocessing import Preprocessing, log_sizes, spread_out
+from ..data.preprocessing import Preprocessing, spread_out
 from ..devices.choosing import choose_device, seeded
 from ..devices.lanes import side_by_side
 from ..geometry.grouping import clouds_of
+from ..geometry.pose import POSES
 from pointcam.models.storage import (
+    BUNDLED_FILE,
     MODEL_FILE,
     digest,
     model_file,
@@ -36,6 +38,7 @@ from pointcam.models.storage import (
     write_model_file,
 )
 from .streaming import Stream
+from .turning import mean_embedding, turned_copies
 from ..networks.backbone import BACKBONES, Backbone, fit_statistics
 from ..networks.encoder import Encoder
 from ..networks.heads import CONTEXT, Head, HeadSettings, ShapeHead, build_head
@@ -58,6 +61,8 @@ class Model:
         What turns its features into predictions, if it was trained with labels.
     path
         The file that it was last loaded from or saved to.
+    metrics
+        For any pose that has one, how a search should compare embeddings.
     """
 
     backbone: Backbone
@@ -67,10 +72,18 @@ class Model:
     seen: Array = field(default_factory=lambda: np.empty(0, np.int64))
     head: Head | None = None
     path: Path | None = None
+    metrics: dict[str, torch.Tensor] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         parameters = sum(p.numel() for p in self.backbone.parameters())
         return f"Model({self.backbone.name}, {parameters:,} parameters)"
+
+    def posed(self, pose: str | None) -> Model:
+        """The same weights under another `pose`. A head is dropped, since it fits only its own."""
+        if pose in (None, self.preprocessing.pose):
+            return self
+        preprocessing = replace(self.preprocessing, pose=str(pose))
+        return replace(self, preprocessing=preprocessing, head=None)
 
     def load_dataset(
         self, data: Data, labels: Any = None, *, up: str | None = None, **options: Any
@@ -106,12 +119,14 @@ class Model:
         """`embed`, for shapes that are already sampled."""
         self.backbone.eval()
         embeddings = np.empty((len(samples), self.backbone.width), np.float32)
-        size = self.stream().size
+        size, pose = self.stream().size, self.preprocessing.pose
 
         @torch.no_grad()
         def fill(start: int) -> int:
             (batch,) = self.batches(samples[start : start + size], size)
-            embeddings[start : start + size] = self.backbone(batch).cpu().numpy()
+            embeddings[start : start + size] = (
+                mean_embedding(self.backbone, batch, pose).cpu().numpy()
+            )
             return len(batch)
 
         spread = side_by_side if self.device.type == "cpu" else map
@@ -120,7 +135,7 @@ class Model:
                 bar.update(count)
         return embeddings
 
-    def embed(self, data: Data, up: str | None = None) -> Array:
+    def embed(self, data: Data, up: str | None = None, pose: str | None = None) -> Array:
         """Describe each shape by a vector that ignores its place, size and order of points.
 
         Parameters
@@ -129,6 +144,9 @@ class Model:
             A path, a list of paths or clouds, `(n, 3)`, `(shapes, n, 3)`, a `Shape` or a `Dataset`.
         up
             The shapes' up axis: "x", "y" or "z".
+        pose
+            "fixed" takes shapes as they lie, "upright" ignores heading, and "any" all rotation.
+            The default is "fixed", unless the model was trained with another.
 
         Returns
         -------
@@ -136,13 +154,15 @@ class Model:
             Float32, `(shapes, width)`, in order. A folder may have skipped broken files, and
             `load_dataset(data).ids` then names the rows.
         """
-        stream = self.stream()
+        stream = self.posed(pose).stream()
         with reusing_memory():
             dataset = self.dataset_for(data, up=up, no_labels=True, on_read=stream.offer)
             return stream.finish(dataset.samples)
 
     @torch.no_grad()
-    def embed_points(self, data: Data, up: str | None = None) -> Array | list[Array]:
+    def embed_points(
+        self, data: Data, up: str | None = None, pose: str | None = None
+    ) -> Array | list[Array]:
         """Describe each point of a shape, or each vertex of a mesh, in its own order.
 
         One shape gives float32 `(points, channels)`, with NaN where a point is not finite.
@@ -150,8 +170,10 @@ class Model:
         """
 
         def describe(sample: Sample, points: Array) -> Array:
-            features = self.backbone.eval().point_features(next(self.batches([sample])))
-            return self.preprocessing.carry_back(features[0].cpu(), sample, points)
+            posed = self.posed(pose)
+            copies = turned_copies(next(posed.batches([sample])), posed.preprocessing.pose)
+            features = torch.cat([self.backbone.eval().point_features(copy) for copy in copies])
+            return self.preprocessing.carry_back(features.mean(dim=0).cpu(), sample, points)
 
         return self._each_shape(data, up, describe)
 
@@ -179,19 +201,24 @@ class Model:
         head = self.require_head()
         assert isinstance(head, ShapeHead)
         embeddings = self.embed_samples(samples) if embeddings is None else embeddings
-        inputs = (torch.from_numpy(a).to(self.device) for a in (embeddings, log_sizes(samples)))
+        sizes = self.preprocessing.log_sizes(samples)
+        inputs = (torch.from_numpy(array).to(self.device) for array in (embeddings, sizes))
         return head.answer(*inputs).cpu().numpy()
 
     @torch.no_grad()
     def part_probabilities(self, sample: Sample) -> Array:
         """A point head's probabilities at all of a sample's points, `(points, parts)`."""
         whole = replace(self.preprocessing, points=max(len(sample.points), CONTEXT))([sample])
-        batch, sizes = next(self.batches([sample])), torch.from_numpy(log_sizes([sample]))
-        places = whole.to(self.device)
-        scores = self.require_head()(
-            self.backbone.eval(), batch, sizes.to(self.device), clouds_of(places)
+        sizes = torch.from_numpy(self.preprocessing.log_sizes([sample])).to(self.device)
+        batches, places = (
+            turned_copies(batch, self.preprocessing.pose)
+            for batch in (next(self.batches([sample])), whole.to(self.device))
         )
-        return scores[0, : len(sample.points)].softmax(dim=1).cpu().numpy()
+        scores = [
+            self.require_head()(self.backbone.eval(), batch, sizes, clouds_of(its_places))
+            for batch, its_places in zip(batches, places, strict=True)
+        ]
+        return torch.cat(scores).mean(dim=0)[: len(sample.points)].softmax(dim=1).cpu().numpy()
 
     def predict_proba(self, data: Data, up: str | None = None) -> Array | list[Array]:
         """The probability of each of `classes`, for each shape, or for each point of each."""
@@ -237,6 +264,7 @@ class Model:
     def _contents(self) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
         tensors = {f"backbone.{name}": value for name, value in self.backbone.state_dict().items()}
         tensors |= self.head.state_dict(prefix="head.") if self.head else {}
+        tensors |= {f"metrics.{pose}": metric for pose, metric in self.metrics.items()}
         return tensors | {"seen": torch.from_numpy(self.seen)}, {
             **({"head": asdict(self.head.settings)} if self.head else {}),
             "backbone": self.backbone.name,
@@ -258,18 +286,20 @@ class Model:
         self.path = file.resolve()
         return file
 
-# %% ../../nbs/07_models/03_model.ipynb #c3715248
-def load(model: PathLike | Model | None = None, device: str | None = None) -> Model:
-    """Open a `model.safetensors`, or the one in a run folder, on the best `device` at hand."""
+# %% ../../nbs/07_models/03_model.ipynb #0220642c
+def load(
+    model: PathLike | Model | None = None, device: str | None = None, pose: str | None = None
+) -> Model:
+    """Open a `model.safetensors`, the one in a run folder, or with neither the bundled weights.
+
+    It goes to the best `device` at hand. `pose` is as for `Model.embed`.
+    """
     if isinstance(model, Model):
         for network in (model.backbone, model.head) if device else ():
             if network is not None:
                 network.to(choose_device(device))
-        return model
-    if model is None:
-        raise InputError(
-            "No model was given. Pass --model with a run folder that pretrain or demo made."
-        )
+        return model.posed(pose)
+    model = BUNDLED_FILE if model is None else model
     tensors, description = read_model_file(model)
     name = description["backbone"]
     check_choice(
@@ -278,6 +308,7 @@ def load(model: PathLike | Model | None = None, device: str | None = None) -> Mo
         [*dict.fromkeys([Encoder.name, Hierarchy.name, *BACKBONES])],
     )
     kind, seen = BACKBONES[name], tensors.pop("seen").numpy()
+    metrics = {pose: tensors.pop(key) for pose in POSES if (key := f"metrics.{pose}") in tensors}
     try:
         with seeded(0):
             backbone = kind(kind.Settings(**description["settings"]))
@@ -296,7 +327,6 @@ def load(model: PathLike | Model | None = None, device: str | None = None) -> Mo
             "Load it with the version that saved it."
         ) from error
     classes, origin = description["classes"], description["origin"]
-    loaded = Model(
-        backbone.eval(), preprocessing, classes, origin, seen, head, model_file(model).resolve()
-    )
-    return load(loaded, str(choose_device(device)))
+    path = model_file(model).resolve()
+    loaded = Model(backbone.eval(), preprocessing, classes, origin, seen, head, path, metrics)
+    return load(loaded, str(choose_device(device)), pose)

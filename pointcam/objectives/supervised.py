@@ -17,6 +17,7 @@ from ..devices.processes import processes, summed
 from ..geometry.augmentation import Augmentation
 from ..geometry.crops import random_rows
 from ..geometry.grouping import choose_centres, clouds_of, take_rows
+from ..models.turning import mean_embedding
 from ..networks.backbone import Backbone, TokenBackbone
 from ..networks.heads import Head, ShapeHead
 from .objective import Objective, OptimiserSettings, Player, Progress
@@ -69,9 +70,11 @@ class FineTuning:
 class Supervised(Objective):
     """Train `backbone` and `head` on batches whose targets are "sizes" and "labels"."""
 
-    def __init__(self, backbone: Backbone, head: Head, recipe: FineTuning) -> None:
+    def __init__(
+        self, backbone: Backbone, head: Head, recipe: FineTuning, pose: str = "fixed"
+    ) -> None:
         super().__init__()
-        self.backbone, self.head, self.recipe = backbone, head, recipe
+        self.backbone, self.head, self.recipe, self.pose = backbone, head, recipe, pose
 
     def views(self, batch: Batch, generator: torch.Generator) -> Batch:
         recipe, targets = self.recipe, dict(batch.targets)
@@ -97,7 +100,8 @@ class Supervised(Objective):
         if not isinstance(head, ShapeHead):
             scores = head(self.backbone, views, sizes, views.targets["places"])
         else:
-            scores = head(self.backbone(views), sizes)
+            # In use, the head reads a mean over turns. A single turn would be far noisier.
+            scores = head(mean_embedding(self.backbone, views, self.pose, most=4), sizes)
             if head.settings.task == "regress":
                 return {"loss": F.smooth_l1_loss(scores[:, 0], labels, beta=0.1)}
         return {

@@ -23,6 +23,7 @@ from ..data.loading import Data, is_path
 from ..devices.launching import across_devices
 from ..devices.processes import from_first, in_shares, processes, rank, require_same_data
 from ..models.model import Model, load
+from ..models.storage import BUNDLED, BUNDLED_FILE
 from .index import Index, is_index, load_index
 
 # %% ../../nbs/05_tasks/04_embed.ipynb #6f245a10
@@ -36,12 +37,12 @@ def _check_destination(path: Path) -> None:
         raise InputError(f"{path} exists and is not an index. Choose another --out.")
 
 
-def _old_index(out: PathLike | None, update: bool, has_model: bool) -> Index | None:
+def _old_index(out: PathLike | None, update: bool) -> Index | None:
     if out is not None:
         _check_destination(Path(out))
     elif update:
         raise InputError("An update needs the index. Give it as --out.")
-    return load_index(out) if update and out and (Path(out).exists() or not has_model) else None
+    return load_index(out) if update and out and Path(out).exists() else None
 
 # %% ../../nbs/05_tasks/04_embed.ipynb #5d5d8d0e
 @dataclass(frozen=True, repr=False)
@@ -51,6 +52,7 @@ class EmbedResult(Result):
     shapes: int
     embedded: int
     width: int
+    pose: str
     dropped_points: int
     missing: list[str]
     skipped: list[Skipped]
@@ -64,18 +66,20 @@ def make_index(
     *,
     update: bool = False,
     model: PathLike | Model | None = None,
+    pose: str | None = None,
     device: str | None = None,
     devices: int | None = None,
     up: str | None = None,
     **reading: Any,
 ) -> tuple[Array, EmbedResult]:
     """`embed`, with an account of what it did."""
-    old = from_first(lambda: _old_index(out, update, model is not None))
-    network = old.network(model, device) if old else load(model, device)
-    if old and up and up != (old.up or up):
-        raise InputError(
-            f"{out} was made with --up {old.up}. Drop --up, or embed without --update."
-        )
+    old = from_first(lambda: _old_index(out, update))
+    network = old.network(model, device) if old else load(model, device, pose)
+    for name, asked, kept in [("up", up, old.up), ("pose", pose, old.pose)] if old else []:
+        if asked and kept and asked != kept:
+            raise InputError(
+                f"{out} was made with --{name} {kept}. Drop --{name}, or embed without --update."
+            )
     stream, up = network.stream(), up or (old.up if old else "") or None
     if old:
         stream.known.update(zip(old.fingerprints.tolist(), old.embeddings, strict=True))
@@ -103,13 +107,15 @@ def make_index(
             np.array(dataset.ids),
             np.array([sample.radius for sample in dataset.samples]),
             digests,
-            model=str(network.path or ""),
+            model=BUNDLED if network.path == BUNDLED_FILE else str(network.path or ""),
             model_fingerprint=network.fingerprint,
             root=str(Path(str(data)).resolve()) if is_path(data) else "",
             up=dataset.up or "",
+            pose=(used := network.preprocessing.pose),
+            metric=np.asarray(network.metrics.get(used, [])),
         ).save(Path(out))
     dropped, index = sum(sample.dropped for sample in dataset.samples), out and str(out)
-    counts = len(dataset), int(new.sum()), embeddings.shape[1], dropped
+    counts = len(dataset), int(new.sum()), embeddings.shape[1], network.preprocessing.pose, dropped
     return embeddings, EmbedResult(*counts, missing, dataset.skipped, str(index) if index else None)
 
 
@@ -119,6 +125,7 @@ def embed(
     *,
     update: bool = False,
     model: PathLike | Model | None = None,
+    pose: str | None = None,
     labels: Any = None,
     file_column: str | None = None,
     label_column: str | None = None,
@@ -136,7 +143,9 @@ def embed(
     update
         Embed only what the index at `out` lacks, with that index's own model.
     model, device
-        The model, its file or its run folder, and where to run it.
+        The model, its file or its run folder, and where to run it. The default is the bundled one.
+    pose
+        "fixed" takes shapes as they lie, "upright" ignores heading, and "any" all rotation.
     devices
         How many GPUs, or CPU processes, share the shapes.
     """

@@ -120,6 +120,7 @@ def fewshot(
     frozen: bool = False,
     model: PathLike | Model | None = None,
     backbone: str | Backbone | None = None,
+    pose: str | None = None,
     preset: str = "tiny",
     steps: int | None = None,
     minutes: float | None = None,
@@ -150,7 +151,8 @@ def fewshot(
     check_whole("The batch size", 2 if batch_size is None else batch_size, 2)
     unstated = steps is None and minutes is None
     plan = Plan(50 if unstated else steps, minutes and minutes / FOLDS, seed, device, precision)
-    start, fresh = starting_model(model, backbone, choose_preset(preset), plan), model is None
+    start = starting_model(model, backbone, choose_preset(preset), plan).posed(pose)
+    fresh = backbone is not None
     dataset = start.dataset_for(
         data, labels, file_column=file_column, label_column=label_column, up=up, no_labels=no_labels
     )

@@ -147,6 +147,7 @@ def finetune(
     preset: str | FineTuning = "tiny",
     features: str | Sequence[str] | None = None,
     keep_size: bool | None = None,
+    pose: str | None = None,
     steps: int | None = None,
     minutes: float | None = None,
     batch_size: int | None = None,
@@ -167,11 +168,13 @@ def finetune(
     task
         "classify", "regress" for labels that are numbers, or "segment" for labels on points.
     model, backbone
-        A model to start from, or a backbone to train from nothing.
+        A model to start from, or a backbone to train from nothing. The default is bundled.
     preset
         "tiny", "small", "paper", or a `FineTuning`. A name also sets the size of a new backbone.
     keep_size
         Whether the head is told each shape's real radius and height. Regression is, by default.
+    pose
+        As for `Model.embed`. The new model keeps it, so `predict` needs no telling.
 
     The other parameters are those of `pretrain`.
     """
@@ -179,7 +182,7 @@ def finetune(
     unstated = steps is None and minutes is None
     plan = Plan(1 if unstated else steps, minutes, seed, device, precision)
     size = choose_preset(preset if isinstance(preset, str) else "tiny")
-    start, fresh = starting_model(model, backbone, size, plan), model is None
+    start, fresh = starting_model(model, backbone, size, plan).posed(pose), backbone is not None
     dataset = start.load_dataset(
         data, labels, file_column=file_column, label_column=label_column, up=up, no_labels=no_labels
     )

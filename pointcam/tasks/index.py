@@ -7,7 +7,7 @@ __all__ = ['FORMAT', 'Index', 'is_index', 'load_index']
 
 # %% ../../nbs/05_tasks/16_index.ipynb #b605c383
 import os
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -21,8 +21,11 @@ from torch import Tensor
 from ..core.errors import InputError
 from ..core.files import PathLike, whole_file
 from ..core.shape import Array
+from ..data.dataset import Dataset
+from ..data.loading import load_dataset
 from ..formats.files import about, reading
 from ..models.model import Model, load
+from ..models.storage import BUNDLED
 from ..networks.heads import channel_statistics
 
 # %% ../../nbs/05_tasks/16_index.ipynb #3544e7f1
@@ -43,6 +46,7 @@ class Index:
     folder: str = ""
     up: str = ""
     pose: str = "fixed"
+    metric: Array = field(default_factory=lambda: np.empty(0))
     path: Path | None = None
     _network: Model | None = None
 
@@ -51,36 +55,47 @@ class Index:
 
     @cached_property
     def _statistics(self) -> tuple[Tensor, Tensor]:
-        rows = torch.from_numpy(self.embeddings)
+        rows, metric = torch.from_numpy(self.embeddings), torch.from_numpy(self.metric).float()
+        if len(metric):
+            return metric[0], metric[1:].T
         if len(rows) < 8 or (rows[0] == rows[:1000]).all():
             return torch.zeros_like(rows[0]), torch.ones_like(rows[0])
         return channel_statistics(rows[:: 1 + len(rows) // 10_000], floor=0.3)
 
     def _unit(self, embeddings: Array) -> Tensor:
-        mean, spread = self._statistics
-        return F.normalize((torch.from_numpy(embeddings) - mean) / spread, dim=-1)
+        mean, scale = self._statistics
+        centred = torch.from_numpy(embeddings) - mean
+        return F.normalize(centred @ scale if len(self.metric) else centred / scale, dim=-1)
 
     @cached_property
     def _coarse(self) -> Tensor:
         pieces = np.array_split(self.embeddings, len(self.embeddings) // 4096 + 1)
         return torch.cat([self._unit(piece).half() for piece in pieces])
 
-    def nearest(self, embeddings: Array, top: int) -> tuple[Array, Array]:
-        """The cosines and rows of the `top` best matches for each of `embeddings`, best first."""
-        scores, rows, count = [], [], len(self.embeddings)
+    def nearest(
+        self, embeddings: Array, top: int, sizes: Array | None = None
+    ) -> tuple[list[Array], list[Array]]:
+        """The cosines and rows of the `top` best matches for each of `embeddings`, best first.
+
+        `sizes`, `(queries, 2)`, are the least and the greatest size that each may match.
+        """
+        scores, rows, spare = [], [], min(top + 64, len(self.embeddings))
         known = self._coarse if len(embeddings) == 1 else self._coarse.float()
-        for queries in self._unit(embeddings).split(128):
+        for start in range(0, len(embeddings), 128):
+            queries = self._unit(embeddings[start : start + 128])
             rough = (
                 known.mv(queries[0].half())[None] if known is self._coarse else queries @ known.T
-            )
-            candidates = rough.float().topk(min(top + 64, count)).indices
-            for query, some in zip(queries, candidates.numpy(), strict=True):
-                best = (
-                    (self._unit(self.embeddings[some]) @ query).clamp(-1, 1).topk(min(top, count))
-                )
+            ).float()
+            if sizes is not None:
+                least, most = sizes[start : start + 128].T[..., None]
+                rough[torch.from_numpy((self.sizes < least) | (self.sizes > most))] = -2
+            for query, guesses, places in zip(queries, *rough.topk(spare), strict=True):
+                some = places[guesses > -2].numpy()
+                cosines = (self._unit(self.embeddings[some]) @ query).clamp(-1, 1)
+                best = cosines.topk(min(top, len(some)))
                 scores.append(best.values.numpy())
                 rows.append(some[best.indices.numpy()])
-        return np.stack(scores), np.stack(rows)
+        return scores, rows
 
     def locate(self, place: str) -> Path:
         """Where a stored `place` is now. It may have moved together with the index."""
@@ -93,18 +108,35 @@ class Index:
             return self.path.parent / os.path.relpath(place, self.folder)
         return Path(place)
 
+    def shapes(self) -> Dataset:
+        """Those of the index's shapes that are still on disk, read again."""
+        if self.root and self.locate(self.root).exists():
+            found = load_dataset(self.locate(self.root), up=self.up or None)
+            if len(rows := np.flatnonzero(np.isin(found.ids, self.ids))):
+                return found.take(rows)
+        where = f"are no longer in {self.root}" if self.root else "did not come from one path"
+        raise InputError(f"The shapes of {self.path} {where}. Embed their folder again.")
+
     def network(self, given: PathLike | Model | None = None, device: str | None = None) -> Model:
         """The model that made this index. Any other is refused: its vectors mean other things."""
         if given is None and self._network is not None:
             return load(self._network, device)
-        if given is None and not (self.model and self.locate(self.model).exists()):
-            where = f"is no longer at {self.model}" if self.model else "was never saved"
-            raise InputError(f"The model that made {self.path} {where}. Give it with --model.")
-        network = load(self.locate(self.model) if given is None else given, device)
+        if given is None and self.model != BUNDLED:
+            if not (self.model and (given := self.locate(self.model)).exists()):
+                where = f"is no longer at {self.model}" if self.model else "was never saved"
+                raise InputError(f"The model that made {self.path} {where}. Give it with --model.")
+        network = load(given, device, self.pose)
+        if network.fingerprint != self.model_fingerprint and given is None:
+            raise InputError(
+                f"{self.path} was made with the bundled weights of another release. Rebuild it: "
+                f"pointcam embed {self.root or 'DATA'} --out {self.path} --pose {self.pose}"
+                + f" --up {self.up}"
+                * bool(self.up)
+            )
         if network.fingerprint != self.model_fingerprint:
             raise InputError(
                 f"{self.path} was made by another model than {network.path or 'this one'}. "
-                "Give the one that made it, or embed the shapes again."
+                "Give the one that made it, or rebuild the index with pointcam embed."
             )
         self._network = network
         return network
@@ -116,7 +148,7 @@ class Index:
             np.savez(file, format=FORMAT, **{name: getattr(self, name) for name in _STORED})
 
 
-_STORED = [field.name for field in fields(Index)][:-2]
+_STORED = [each.name for each in fields(Index)][:-2]
 
 
 def is_index(path: Path) -> bool:

@@ -170,7 +170,7 @@ def pretrain(
     fine_masks
         Whether the masks of the "hierarchy" backbone are drawn on its finest level.
     model, backbone
-        A model to continue from, or a backbone to start afresh.
+        A model to continue from, which may be "bundled", or a backbone to start afresh.
     features
         Any of "normals", "colours" and "intensity" to read. By default, the model's own.
     steps, minutes, batch_size

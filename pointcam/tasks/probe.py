@@ -19,7 +19,6 @@ from ..core.output import Result, note
 from ..core.shape import Array
 from ..data.dataset import Dataset, Skipped
 from ..data.loading import Data
-from ..data.preprocessing import log_sizes
 from ..data.targets import Targets, find_targets
 from ..evaluation.linear_heads import Fitted, fit_linear_head
 from ..evaluation.probing import nearest_vote, standardise
@@ -90,7 +89,8 @@ class Frozen:
         samples, self.values, self.families = dataset.take(rows).samples, values, dataset.families
         self.embeddings = np.zeros((len(dataset), model.backbone.width), np.float32)
         self.sizes = np.zeros((len(dataset), 2), np.float32)
-        self.embeddings[rows], self.sizes[rows] = model.embed_samples(samples), log_sizes(samples)
+        self.embeddings[rows] = model.embed_samples(samples)
+        self.sizes[rows] = model.preprocessing.log_sizes(samples)
 
     def fit(self, settings: HeadSettings, rows: Array) -> Fitted:
         """A linear head for the values of `rows`."""
@@ -178,6 +178,7 @@ def probe(
     *,
     task: str = "classify",
     keep_size: bool | None = None,
+    pose: str | None = None,
     labels: Any = None,
     file_column: str | None = None,
     label_column: str | None = None,
@@ -192,7 +193,7 @@ def probe(
     data, labels, file_column, label_column, up, no_labels
         The shapes, as for `load_dataset`.
     model, device
-        The model, its file or its run folder, and where to run it.
+        The model, its file or its run folder, and where to run it. The default is the bundled one.
     out
         A folder for the model with its new head, ready for `predict`. After cross-validation,
         that head has learned from all the labels.
@@ -200,9 +201,11 @@ def probe(
         "classify", or "regress" for labels that are numbers.
     keep_size
         Whether the head is told each shape's real radius and height. Regression is, by default.
+    pose
+        As for `Model.embed`. A saved head keeps it.
     """
     check_choice("task for a probe", task, ["classify", "regress"])
-    model = load(model, device)
+    model = load(model, device, pose)
     dataset = model.dataset_for(
         data, labels, file_column=file_column, label_column=label_column, up=up, no_labels=no_labels
     )

@@ -9,9 +9,12 @@ __all__ = ['Match', 'SearchResult', 'search']
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from ..core.errors import InputError, check_choice, check_whole
 from ..core.files import PathLike, check_writable
-from ..core.output import Result
+from ..core.output import Result, note
+from ..core.shape import Array
 from ..data.dataset import Dataset, Skipped
 from ..data.loading import Data
 from ..models.model import Model
@@ -20,11 +23,12 @@ from .index import Index, load_index
 # %% ../../nbs/05_tasks/12_search.ipynb #cce300e9
 @dataclass(frozen=True)
 class Match:
-    """One shape of the index, and its cosine with a query, from -1 to 1."""
+    """One shape of the index, its cosine with a query, and its radius in its own units."""
 
     query: str
     id: str
     score: float
+    size: float
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,13 +39,23 @@ class SearchResult(Result):
     skipped: list[Skipped]
 
 
-def _draw(path: Path, index: Index, network: Model, queries: Dataset, matches: list[Match]) -> None:
+def _size_limits(
+    queries: Dataset, least: float | None, most: float | None, within: float | None
+) -> Array | None:
+    if least is None and most is None and within is None:
+        return None
+    factor, radii = (
+        1 + (np.inf if within is None else within),
+        np.array([s.radius for s in queries.samples]),
+    )
+    return np.column_stack([(radii / factor).clip(min=least), (radii * factor).clip(max=most)])
+
+
+def _draw(path: Path, index: Index, queries: Dataset, matches: list[Match]) -> None:
     from pointcam.pictures.clouds import draw_cloud
     from pointcam.pictures.report import Panel, write_report
 
-    if not index.root or not index.locate(index.root).exists():
-        raise InputError(f"The shapes of {index.path} are not on disk to be drawn. Drop --out.")
-    shapes = network.load_dataset(index.locate(index.root), up=index.up or None)
+    shapes = index.shapes()
     samples, bands = dict(zip(shapes.ids, shapes.samples, strict=True)), []
     for id, sample in zip(queries.ids[:8], queries.samples, strict=False):
         panels: list[Panel] = [(id[-28:], draw_cloud, sample.points, sample.points[:, 2])]
@@ -58,6 +72,9 @@ def search(
     index: PathLike | Index,
     top: int = 5,
     *,
+    min_size: float | None = None,
+    max_size: float | None = None,
+    size_within: float | None = None,
     model: PathLike | Model | None = None,
     out: PathLike | None = None,
     up: str | None = None,
@@ -69,6 +86,10 @@ def search(
     ----------
     index
         The file that `embed` wrote, or what `load_index` made of it.
+    min_size, max_size
+        Match only shapes whose radius, in their own units, is within these.
+    size_within
+        Match only shapes whose radius is within this share of the query's, such as 0.1.
     model
         Needed only if the index's own model has moved. Any other model is refused.
     out
@@ -77,18 +98,33 @@ def search(
         The queries' up axis, if it is not the index's.
     """
     check_whole("The number of matches", top, 1)
+    for name, value in {
+        "min-size": min_size,
+        "max-size": max_size,
+        "size-within": size_within,
+    }.items():
+        if value is not None and not value >= 0:
+            raise InputError(f"--{name} is {value}. Give a number of at least 0.")
+    if min_size is not None and max_size is not None and min_size > max_size:
+        raise InputError(f"--min-size {min_size} is above --max-size {max_size}. Swap them.")
     if out is not None:
         check_choice("kind of picture", Path(out).suffix.lower(), [".png"])
         check_writable(Path(out).parent)
     index = load_index(index)
     network = index.network(model, device)
     queries = network.dataset_for(query, up=up or index.up or None)
-    scores, rows = index.nearest(network.embed_samples(queries.samples), top)
+    limits = _size_limits(queries, min_size, max_size, size_within)
+    scores, rows = index.nearest(network.embed_samples(queries.samples), top, limits)
+    if unmatched := sum(not len(some) for some in rows):
+        note(
+            f"{unmatched:,} of {len(rows):,} queries have no match of that size. The index's radii "
+            f"run from {index.sizes.min():.4g} to {index.sizes.max():.4g}."
+        )
     matches = [
-        Match(id, str(index.ids[row]), float(score))
+        Match(id, str(index.ids[row]), float(score), float(index.sizes[row]))
         for id, its_scores, its_rows in zip(queries.ids, scores, rows, strict=True)
         for score, row in zip(its_scores, its_rows, strict=True)
     ]
     if out is not None:
-        _draw(Path(out), index, network, queries, matches)
+        _draw(Path(out), index, queries, matches)
     return SearchResult(matches, queries.skipped)

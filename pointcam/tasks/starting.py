@@ -44,12 +44,12 @@ def starting_model(
     model: PathLike | Model | None, backbone: str | Backbone | None, preset: Preset, plan: Plan
 ) -> Model:
     """A copy of `model`, or else `backbone` with weights drawn from the plan's seed."""
-    if (model is None) == (backbone is None):
+    if model is not None and backbone is not None:
         raise InputError(
             "--model continues a network, and --backbone transformer starts a new one. "
             "Give one of them."
         )
-    if model is not None:
+    if backbone is None:
         start = copy.deepcopy(load(model))
     elif isinstance(backbone, Backbone):
         start = Model(copy.deepcopy(backbone))

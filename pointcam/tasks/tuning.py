@@ -15,7 +15,6 @@ from ..core.sample import Sample
 from ..core.shape import Array
 from ..data.batches import shuffled_batches
 from ..data.dataset import Dataset
-from ..data.preprocessing import log_sizes
 from ..data.targets import Targets, part_indices
 from ..devices.choosing import seeded
 from ..evaluation.linear_heads import fit_linear_head, measured_head
@@ -51,7 +50,7 @@ def follow_recipe(model: Model, recipe: FineTuning) -> None:
 def _new_head(
     model: Model, shapes: Dataset, values: Array, settings: HeadSettings, fresh: bool
 ) -> Head:
-    sizes = log_sizes(shapes.samples)
+    sizes = model.preprocessing.log_sizes(shapes.samples)
     if settings.task == "segment":
         batch = next(model.batches(shapes.samples[:1]))
         local, whole = model.backbone.eval().features_at(batch, batch.points[:, :1])
@@ -84,7 +83,7 @@ def tune(
     settings = replace(head, hidden=recipe.hidden, dropout=recipe.dropout, describe=recipe.describe)
     with seeded(plan.seed):
         model.head = _new_head(model, shapes, values, settings, fresh)
-    model.classes, sizes = targets.names, log_sizes(shapes.samples)
+    model.classes, sizes = targets.names, model.preprocessing.log_sizes(shapes.samples)
     if targets.task == "regress" and isinstance(model.head, ShapeHead):
         values = model.head.encode(torch.from_numpy(values)).numpy()
     classes = np.zeros(len(shapes)) if targets.task == "regress" else shapes.labels
@@ -107,4 +106,5 @@ def tune(
     source = shuffled_batches(
         samples, model.preprocessing, recipe.batch_size, plan.seed, wanted, model.device
     )
-    return train_model(model, Supervised(model.backbone, model.head, recipe), source, plan, [], run)
+    objective = Supervised(model.backbone, model.head, recipe, model.preprocessing.pose)
+    return train_model(model, objective, source, plan, [], run)

@@ -157,7 +157,7 @@ def test_fewshot_folds_are_seeded(model):
         (lambda d, m: pointcam.finetune(d, model=m, labels=["a"] * 7), "7 labels for 120"),
         (lambda d, m: pointcam.finetune(d, model=m, task="regress"), "120 of 120 labels are not"),
         (lambda d, m: pointcam.finetune(d, model=m, features="smell"), 'no feature "smell"'),
-        (lambda d, m: pointcam.finetune(d), "Give one of them"),
+        (lambda d, m: pointcam.finetune(d, model=m, backbone="transformer"), "Give one of them"),
         (
             lambda d, m: pointcam.finetune([np.eye(3)], model=m, task="segment"),
             "labels on its points",

@@ -48,3 +48,19 @@ def test_show_writes_a_picture(command, folder_of, run, tmp_path, what, name):
     command("show", *arguments, "--out", tmp_path / name)
     start = (tmp_path / name).read_bytes()[:200].lower()
     assert (b"png" if name == "a.png" else b"html") in start
+
+
+def test_sizes_narrow_a_search_before_its_top_is_taken(command, tmp_path):
+    clouds = pointcam.procedural_dataset(100, points=64).samples
+    sized = np.stack([(1 + row) * sample.points for row, sample in enumerate(clouds)])
+    pointcam.embed(sized, index := tmp_path / "i.npz")
+
+    def sizes(**limits):
+        return sorted(round(m.size) for m in pointcam.search(sized[49], index, **limits).matches)
+
+    assert sizes(min_size=97.5) == [98, 99, 100]
+    assert sizes(size_within=0.05, max_size=50.5) == [48, 49, 50]
+    assert sizes(min_size=200) == []
+    assert "Swap" in command.refusal(
+        "search", "a", "--index", index, "--min-size", 2, "--max-size", 1
+    )
