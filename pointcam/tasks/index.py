@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['FORMAT', 'Index', 'is_index', 'load_index']
 
-# %% ../../nbs/05_tasks/16_index.ipynb #b605c383
+# %% ../../nbs/05_tasks/16_index.ipynb #94eb5f5e
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
@@ -108,10 +109,10 @@ class Index:
             return self.path.parent / os.path.relpath(place, self.folder)
         return Path(place)
 
-    def shapes(self) -> Dataset:
+    def shapes(self, read: Callable[..., Dataset] = load_dataset) -> Dataset:
         """Those of the index's shapes that are still on disk, read again."""
         if self.root and self.locate(self.root).exists():
-            found = load_dataset(self.locate(self.root), up=self.up or None)
+            found = read(self.locate(self.root), up=self.up or None)
             if len(rows := np.flatnonzero(np.isin(found.ids, self.ids))):
                 return found.take(rows)
         where = f"are no longer in {self.root}" if self.root else "did not come from one path"

@@ -51,11 +51,10 @@ def _size_limits(
     return np.column_stack([(radii / factor).clip(min=least), (radii * factor).clip(max=most)])
 
 
-def _draw(path: Path, index: Index, queries: Dataset, matches: list[Match]) -> None:
+def _draw(path: Path, shapes: Dataset, queries: Dataset, matches: list[Match]) -> None:
     from pointcam.pictures.clouds import draw_cloud
     from pointcam.pictures.report import Panel, write_report
 
-    shapes = index.shapes()
     samples, bands = dict(zip(shapes.ids, shapes.samples, strict=True)), []
     for id, sample in zip(queries.ids[:8], queries.samples, strict=False):
         panels: list[Panel] = [(id[-28:], draw_cloud, sample.points, sample.points[:, 2])]
@@ -126,5 +125,5 @@ def search(
         for score, row in zip(its_scores, its_rows, strict=True)
     ]
     if out is not None:
-        _draw(Path(out), index, queries, matches)
+        _draw(Path(out), index.shapes(network.load_dataset), queries, matches)
     return SearchResult(matches, queries.skipped)
