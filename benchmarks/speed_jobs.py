@@ -171,6 +171,11 @@ def commands(folder):
             yield f"`{name}`, {count:,} files", both_ways(name, data, **options)
         query = next(data.glob("*/*"))
         yield f"`search`, {count:,} files", both_ways("search", query, False, index=index)
+        yield (
+            f"`embed --pose any`, {count:,} files",
+            both_ways("embed", data, False, out=index, pose="any"),
+        )
+        yield f"`duplicates`, {count:,} files", both_ways("duplicates", index, False)
     yield "`embed`, one small file", start_up(folder, run)
 
     pointcam.finetune(shapes, folder / "parts", task="segment", backbone="transformer", steps=3)

@@ -78,7 +78,12 @@ Precision = Annotated[
 ]
 Preset = Annotated[str | None, _option("The recipe.", metavar="tiny|small|paper")]
 Backbone = Annotated[
-    str | None, _option("Start this network afresh.", metavar="transformer|hierarchy")
+    str | None,
+    _option(
+        "Start this network afresh: transformer, hierarchy, pointnet, pointnet2, pointnet2-msg, "
+        "pointnet2-mrg, dgcnn, kpconv, kpconv-deformable, sparse, point-transformer or pct.",
+        metavar="NAME",
+    ),
 ]
 Features = Annotated[str | None, _option("Also read any of normals,colours,intensity.")]
 KeepSize = Annotated[

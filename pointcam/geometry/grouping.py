@@ -72,7 +72,11 @@ def blend(features: Tensor, rows: Tensor, distances: Tensor) -> Tensor:
     return (take_rows(features, rows) * weights[..., None]).sum(dim=2)
 
 
-def interpolate(features: Tensor, centres: Tensor, points: Tensor) -> Tensor:
-    """Carry `features` from their `centres` to `points`, giving `(clouds, points, channels)`."""
+def interpolate(features: Tensor, centres: Tensor, points: Tensor, power: int = 1) -> Tensor:
+    """Carry `features` from their `centres` to `points`, giving `(clouds, points, channels)`.
+
+    The three nearest count, each by its inverse distance to this `power`.
+    """
     rows = neighbour_rows(centres, points, min(3, centres.shape[1]))
-    return blend(features, rows, (take_rows(centres, rows) - points[:, :, None]).norm(dim=3))
+    distances = (take_rows(centres, rows) - points[:, :, None]).norm(dim=3)
+    return blend(features, rows, distances**power)

@@ -16,7 +16,7 @@ import torch
 from torch import nn
 
 from ..core.batch import Batch
-from ..core.errors import InputError, check_choice
+from ..core.errors import InputError
 from ..core.files import PathLike
 from ..core.memory import reusing_memory
 from ..core.output import progress_bar
@@ -39,10 +39,9 @@ from pointcam.models.storage import (
 )
 from .streaming import Stream
 from .turning import mean_embedding, turned_copies
-from ..networks.backbone import BACKBONES, Backbone, fit_statistics
-from ..networks.encoder import Encoder
+from ..networks.backbone import Backbone, fit_statistics
+from ..networks.catalogue import find_backbone
 from ..networks.heads import CONTEXT, Head, HeadSettings, ShapeHead, build_head
-from ..networks.hierarchy import Hierarchy
 
 # %% ../../nbs/07_models/03_model.ipynb #a4b8f879
 @dataclass(eq=False, repr=False)
@@ -254,12 +253,14 @@ class Model:
         with seeded(self.origin.get("seed", 0)):
             backbone = type(self.backbone)(self.backbone.settings)
         twin = Model(backbone.to(self.device), self.preprocessing)
-        rows = np.random.default_rng(0).permutation(len(samples))
-        some = [
-            samples[row] for row in np.resize(rows, min(256, -(-len(rows) // 32) * 32)).tolist()
-        ]
-        fit_statistics(backbone, twin.batches(some))
+        twin.fit_statistics(samples)
         return twin
+
+    def fit_statistics(self, samples: Sequence[Sample]) -> None:
+        """Fit the backbone's batch norms to at most 256 of `samples`, in whole batches."""
+        rows = np.random.default_rng(0).permutation(len(samples))
+        rows = np.resize(rows, min(256, -(-len(rows) // 32) * 32))
+        fit_statistics(self.backbone, self.batches([samples[row] for row in rows.tolist()]))
 
     def _contents(self) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
         tensors = {f"backbone.{name}": value for name, value in self.backbone.state_dict().items()}
@@ -302,12 +303,7 @@ def load(
     model = BUNDLED_FILE if model is None else model
     tensors, description = read_model_file(model)
     name = description["backbone"]
-    check_choice(
-        "imported backbone called",
-        name,
-        [*dict.fromkeys([Encoder.name, Hierarchy.name, *BACKBONES])],
-    )
-    kind, seen = BACKBONES[name], tensors.pop("seen").numpy()
+    kind, seen = find_backbone(name, "imported backbone called"), tensors.pop("seen").numpy()
     metrics = {pose: tensors.pop(key) for pose in POSES if (key := f"metrics.{pose}") in tensors}
     try:
         with seeded(0):

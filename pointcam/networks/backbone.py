@@ -33,17 +33,21 @@ class Backbone(nn.Module, ABC):
         The frozen dataclass that the constructor takes. Its fields hold JSON values.
     width
         How many numbers describe a shape.
+    fixed_shapes
+        False if the sizes of its tensors depend on where the points lie. A GPU then cannot record.
     """
 
     name: ClassVar[str]
     Settings: ClassVar[type[Any]]
     width: int
+    fixed_shapes: ClassVar[bool] = True
 
     def __init__(self, settings: Any) -> None:
         super().__init__()
         self.settings = settings
 
     def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
         if "name" in vars(cls):
             BACKBONES[cls.name] = cls
 

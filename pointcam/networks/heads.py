@@ -191,7 +191,8 @@ class PointHead(Head):
                 nn.BatchNorm1d(DESCRIPTORS), _layers([DESCRIPTORS, own], own, 0)
             )
         self.for_place = Linear(settings.place_width + own + settings.channels, first)
-        self.for_shape = Linear(settings.pool_width + 2 * own + self.size_width, first, bias=False)
+        whole = settings.pool_width + 2 * own + self.size_width
+        self.for_shape = Linear(whole, first, bias=False) if whole else None
         rest = _layers(settings.hidden, settings.outputs, settings.dropout)
         self.layers = nn.Sequential(nn.BatchNorm1d(first), nn.ReLU(), *rest)
 
@@ -201,14 +202,16 @@ class PointHead(Head):
         tokens, pools = backbone.features_at(batch, points)
         local, whole = (
             [tokens, places[..., 3:].to(tokens.dtype)],
-            [pools, self.size_inputs(sizes) / 10],
+            [pools[:, : self.settings.pool_width], self.size_inputs(sizes) / 10],
         )
         if self.settings.describe:
             described = describe_places(points, batch.points)
             own = self.describe(described.flatten(0, 1)).unflatten(0, points.shape[:2])
             local.append(own)
             whole += [largest(own[:, :CONTEXT]), own[:, :CONTEXT].mean(dim=1)]
-        joined = self.for_place(torch.cat(local, 2)) + self.for_shape(torch.cat(whole, 1))[:, None]
+        joined = self.for_place(torch.cat(local, dim=2))
+        if self.for_shape:
+            joined = joined + self.for_shape(torch.cat(whole, dim=1))[:, None]
         return self.layers(joined.flatten(0, 1)).unflatten(0, points.shape[:2])
 
 

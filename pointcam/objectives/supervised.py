@@ -15,11 +15,12 @@ from torch import Tensor
 from ..core.batch import Batch
 from ..devices.processes import processes, summed
 from ..geometry.augmentation import Augmentation
-from ..geometry.crops import random_rows
+from ..geometry.crops import drop_points, random_rows
 from ..geometry.grouping import choose_centres, clouds_of, take_rows
 from ..models.turning import mean_embedding
 from ..networks.backbone import Backbone, TokenBackbone
 from ..networks.heads import Head, ShapeHead
+from ..networks.pyramid import collecting_penalties
 from .objective import Objective, OptimiserSettings, Player, Progress
 
 # %% ../../nbs/03_objectives/09_supervised.ipynb #4754653d
@@ -36,6 +37,10 @@ class FineTuning:
         How each learns.
     hidden, dropout, describe
         The head's form. With no hidden layers it starts as the linear probe.
+    whole
+        For parts, whether the head also reads the feature of the whole shape.
+    point_dropout
+        The largest share of a cloud's points that training may drop.
     smoothing
         The share of each target that is spread over all classes.
     points, patches, skip_rate
@@ -56,6 +61,8 @@ class FineTuning:
     hidden: tuple[int, ...] = (256, 256)
     dropout: float = 0.5
     describe: bool = False
+    whole: bool = True
+    point_dropout: float = 0.0
     smoothing: float = 0.2
     points: int = 1024
     patches: int | None = 64
@@ -92,10 +99,17 @@ class Supervised(Objective):
                 "places": take_rows(clouds, rows),
                 "labels": targets["labels"].gather(1, rows),
             }
+        if recipe.point_dropout:
+            clouds = drop_points(clouds, recipe.point_dropout, generator)
+            points = clouds[..., :3].contiguous()
         features = None if batch.features is None else clouds[..., 3:]
         return replace(batch, points=points, features=features, centres=centres, targets=targets)
 
     def forward(self, views: Batch, progress: Progress) -> dict[str, Tensor]:
+        with collecting_penalties() as penalties:
+            return {"loss": self._loss(views)} | penalties
+
+    def _loss(self, views: Batch) -> Tensor:
         head, sizes, labels = self.head, views.targets["sizes"], views.targets["labels"]
         if not isinstance(head, ShapeHead):
             scores = head(self.backbone, views, sizes, views.targets["places"])
@@ -103,10 +117,8 @@ class Supervised(Objective):
             # In use, the head reads a mean over turns. A single turn would be far noisier.
             scores = head(mean_embedding(self.backbone, views, self.pose, most=4), sizes)
             if head.settings.task == "regress":
-                return {"loss": F.smooth_l1_loss(scores[:, 0], labels, beta=0.1)}
-        return {
-            "loss": labelled_entropy(scores.flatten(0, -2), labels.flatten(), self.recipe.smoothing)
-        }
+                return F.smooth_l1_loss(scores[:, 0], labels, beta=0.1)
+        return labelled_entropy(scores.flatten(0, -2), labels.flatten(), self.recipe.smoothing)
 
     def players(self) -> list[Player]:
         return [Player(self.backbone, self.recipe.backbone), Player(self.head, self.recipe.head)]

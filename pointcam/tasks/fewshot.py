@@ -24,7 +24,7 @@ from ..networks.backbone import Backbone
 from .presets import choose_preset
 from .probe import Frozen, head_settings
 from .recipes import choose_recipe
-from .starting import starting_model
+from .starting import fit_spacing, starting_model
 from .tuning import follow_recipe, tune
 from ..training.plan import Plan
 
@@ -159,7 +159,10 @@ def fewshot(
     folds = episodes(dataset, ways, shots, seed)
 
     def tuned_score(fold: Targets) -> float:
-        recipe, tuned = choose_recipe(preset, fold, fresh, few_shot=True), copy.deepcopy(start)
+        tuned = copy.deepcopy(start)
+        recipe = choose_recipe(preset, fold, fresh, tuned.backbone.name, few_shot=True)
+        if isinstance(backbone, str):
+            fit_spacing(tuned.backbone, dataset, fold.train, recipe.points)
         recipe = replace(recipe, batch_size=batch_size or recipe.batch_size)
         usual = (recipe.epochs or 0) * -(-len(fold.train) // recipe.batch_size)
         follow_recipe(tuned, recipe)

@@ -181,13 +181,17 @@ def finetune(
     check_choice("task", task, TASKS)
     unstated = steps is None and minutes is None
     plan = Plan(1 if unstated else steps, minutes, seed, device, precision)
-    size = choose_preset(preset if isinstance(preset, str) else "tiny")
-    start, fresh = starting_model(model, backbone, size, plan).posed(pose), backbone is not None
+    size, segments = choose_preset(preset if isinstance(preset, str) else "tiny"), task == "segment"
+    start, fresh = (
+        starting_model(model, backbone, size, plan, segments).posed(pose),
+        backbone is not None,
+    )
     dataset = start.load_dataset(
         data, labels, file_column=file_column, label_column=label_column, up=up, no_labels=no_labels
     )
     targets = find_targets(dataset, task)
-    recipe = choose_recipe(preset, targets, fresh) if isinstance(preset, str) else preset
+    name = start.backbone.name
+    recipe = choose_recipe(preset, targets, fresh, name) if isinstance(preset, str) else preset
     if batch_size is not None:
         check_whole("The batch size", batch_size, 2)
         recipe = replace(recipe, batch_size=int(batch_size))
@@ -197,7 +201,7 @@ def finetune(
         head_settings(start, targets, keep_size),
         adapt(start, dataset, targets.train, features, isinstance(backbone, str)),
     )
-    follow_recipe(tuned, recipe)
+    follow_recipe(tuned, recipe, segments)
     tuned.origin |= {"method": "finetune", "task": task, "keep_size": head.keep_size}
 
     with held_run(out, run_settings(tuned, dataset, plan, asdict(recipe))) as run:

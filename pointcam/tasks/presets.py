@@ -29,6 +29,8 @@ class Preset:
     ----------
     hierarchy, point_mae
         The levels below `backbone` in a hierarchy, and the method that is PointCAM's rival.
+    classic_size
+        Which size the classic networks have: "tiny" or "paper".
     steps, minutes
         The budget when the caller gives none. One of them is None.
     validation_shapes
@@ -39,13 +41,17 @@ class Preset:
     method: PointCAMSettings = field(default_factory=PointCAMSettings)
     hierarchy: Levels = field(default_factory=Levels)
     point_mae: PointMAESettings = field(default_factory=PointMAESettings)
+    classic_size: str = "paper"
     batch_size: int = 128
     steps: int | None = 33_000
     minutes: float | None = None
     validation_shapes: int = 200
 
-    def settings_for(self, kind: type[Backbone]) -> Any:
+    def settings_for(self, kind: type[Backbone], segments: bool = False) -> Any:
         """This preset's settings for a kind of backbone, or else that kind's own defaults."""
+        if sizes := getattr(kind, "sizes", None):
+            usual = sizes[self.classic_size]
+            return sizes.get(f"{self.classic_size} segmenter", usual) if segments else usual
         if kind.Settings is HierarchySettings:
             return HierarchySettings(**vars(self.backbone), **vars(self.hierarchy))
         return self.backbone if kind.Settings is EncoderSettings else kind.Settings()
@@ -103,6 +109,7 @@ _TINY = Preset(
         frequencies=32,
         learning=OptimiserSettings(learning_rate=2e-3, muon_rate=6e-3, delay=1.0),
     ),
+    classic_size="tiny",
     batch_size=32,
     steps=None,
     minutes=10,
@@ -121,6 +128,7 @@ _SMALL = replace(
         tokenizer_width=48,
         wide=768,
     ),
+    classic_size="paper",
     method=replace(_TINY.method, student=OptimiserSettings(1.5e-3, muon_rate=4e-3, delay=1.0)),
 )
 

@@ -23,7 +23,8 @@ from ..devices.choosing import choose_device, seeded
 from ..devices.launching import across_devices
 from ..evaluation.monitors import MaskRecord, Validation, validation_shapes
 from ..models.model import Model
-from ..networks.backbone import BACKBONES, Backbone, TokenBackbone
+from ..networks.backbone import Backbone, TokenBackbone
+from ..networks.catalogue import known_backbones
 from ..networks.encoder import Encoder
 from ..objectives.masking import BlockMasks, MaskingStrategy, RandomMasks
 from ..objectives.objective import Objective
@@ -83,7 +84,7 @@ def _objective(
         return method(backbone)
     if not isinstance(backbone, TokenBackbone):
         known = ", ".join(
-            name for name, kind in BACKBONES.items() if issubclass(kind, TokenBackbone)
+            name for name, kind in known_backbones().items() if issubclass(kind, TokenBackbone)
         )
         raise InputError(
             f'The backbone "{backbone.name}" has no tokens to mask. Choose one of: {known}.'

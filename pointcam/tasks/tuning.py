@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['balanced_rows', 'follow_recipe', 'tune']
 
-# %% ../../nbs/05_tasks/17_tuning.ipynb #1a650a76
-from dataclasses import fields, replace
+# %% ../../nbs/05_tasks/17_tuning.ipynb #998c2bb5
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -19,7 +19,6 @@ from ..data.targets import Targets, part_indices
 from ..devices.choosing import seeded
 from ..evaluation.linear_heads import fit_linear_head, measured_head
 from ..models.model import Model
-from ..networks.backbone import fit_statistics
 from ..networks.heads import Head, HeadSettings, PointHead, ShapeHead
 from ..objectives.supervised import FineTuning, Supervised
 from .starting import train_model
@@ -35,26 +34,37 @@ def balanced_rows(labels: Array, balance: float) -> Array:
     return np.arange(len(labels)).repeat(repeats[classes])
 
 # %% ../../nbs/05_tasks/17_tuning.ipynb #3dc998db
-def follow_recipe(model: Model, recipe: FineTuning) -> None:
-    """Give `model` the recipe's number of points, and its settings where the backbone has them."""
+def follow_recipe(model: Model, recipe: FineTuning, segments: bool = False) -> None:
+    """Give `model` the recipe's number of points, and its settings where the backbone has them.
+
+    A backbone that can have a decoder gets one if it `segments`, and otherwise loses it.
+    """
     old, asked = model.backbone, {"patches": recipe.patches, "skip_rate": recipe.skip_rate}
-    known = {field.name for field in fields(old.settings)}
-    if changes := {name: value for name, value in asked.items() if value and name in known}:
-        with seeded(0):
+    wanted = {name: value for name, value in asked.items() if value} | {"decoder": segments}
+    if changes := {name: value for name, value in wanted.items() if hasattr(old.settings, name)}:
+        with seeded(model.origin.get("seed", 0)):
             model.backbone = type(old)(replace(old.settings, **changes)).to(model.device)
-        model.backbone.load_state_dict(old.state_dict())
+        model.backbone.load_state_dict(old.state_dict(), strict="decoder" not in changes)
     model.preprocessing = replace(model.preprocessing, points=recipe.points)
 
 
 @torch.no_grad()
 def _new_head(
-    model: Model, shapes: Dataset, values: Array, settings: HeadSettings, fresh: bool
+    model: Model,
+    shapes: Dataset,
+    values: Array,
+    settings: HeadSettings,
+    recipe: FineTuning,
+    fresh: bool,
 ) -> Head:
+    settings = replace(
+        settings, hidden=recipe.hidden, dropout=recipe.dropout, describe=recipe.describe
+    )
     sizes = model.preprocessing.log_sizes(shapes.samples)
     if settings.task == "segment":
         batch = next(model.batches(shapes.samples[:1]))
         local, whole = model.backbone.eval().features_at(batch, batch.points[:, :1])
-        widths = {"place_width": local.shape[2], "pool_width": whole.shape[1]}
+        widths = {"place_width": local.shape[2], "pool_width": whole.shape[1] * recipe.whole}
         head = PointHead(replace(settings, channels=len(model.preprocessing.channels), **widths))  # type: ignore[arg-type]
         head.measure(torch.ones(1, settings.width), torch.from_numpy(sizes))
         return head
@@ -78,11 +88,9 @@ def tune(
     """Give `model` a new `head`, and train it in place on the training rows of `targets`."""
     shapes, values = dataset.take(targets.train), targets.values[targets.train]
     if fresh:
-        some = np.random.default_rng(0).permutation(len(shapes))[:256]
-        fit_statistics(model.backbone, model.batches(shapes.take(some).samples, size=256))
-    settings = replace(head, hidden=recipe.hidden, dropout=recipe.dropout, describe=recipe.describe)
+        model.fit_statistics(shapes.samples)
     with seeded(plan.seed):
-        model.head = _new_head(model, shapes, values, settings, fresh)
+        model.head = _new_head(model, shapes, values, head, recipe, fresh)
     model.classes, sizes = targets.names, model.preprocessing.log_sizes(shapes.samples)
     if targets.task == "regress" and isinstance(model.head, ShapeHead):
         values = model.head.encode(torch.from_numpy(values)).numpy()

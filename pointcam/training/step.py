@@ -57,7 +57,8 @@ def own_share(batch: Batch) -> Batch:
 # %% ../../nbs/04_training/05_step.ipynb #1e0cdfdc
 def _can_record(objective: Objective) -> bool:
     makers = {type(part).__module__.partition(".")[0] for part in objective.modules()}
-    return processes() == 1 and makers <= {"torch", "pointcam"}
+    fixed = all(getattr(part, "fixed_shapes", True) for part in objective.modules())
+    return processes() == 1 and fixed and makers <= {"torch", "pointcam"}
 
 
 def _repays_fusing(objective: Objective, plan: Plan) -> bool:
