@@ -7,7 +7,6 @@ from the bundled weights.
 """
 
 import sys
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -53,7 +52,7 @@ def examine(run, data):
     test, rng = dataset.take(dataset.rows("test")[::2]), np.random.default_rng(0)
 
     def accuracy(spoil):
-        samples = [replace(sample, points=spoil(sample.points)) for sample in test.samples]
+        samples = [sample._replace(points=spoil(sample.points)) for sample in test.samples]
         return np.mean(np.array(model.classes)[model.outputs(samples).argmax(axis=1)] == test.names)
 
     row = {

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from .core.shape import Shape as Shape
     from .data.dataset import Dataset as Dataset
     from .data.loading import load_dataset as load_dataset
+    from .data.places import procedural_scenes as procedural_scenes
     from .data.procedural import procedural_dataset as procedural_dataset
+    from .data.scenes import load_scenes as load_scenes
     from .formats.files import read as read
     from .formats.files import write as write
     from .models.model import Model as Model
@@ -52,10 +54,12 @@ _MODULES = {
     "load": "models.model",
     "load_dataset": "data.loading",
     "load_index": "tasks.index",
+    "load_scenes": "data.scenes",
     "predict": "tasks.predict",
     "pretrain": "tasks.pretrain",
     "probe": "tasks.probe",
     "procedural_dataset": "data.procedural",
+    "procedural_scenes": "data.places",
     "read": "formats.files",
     "reproduce": "tasks.reproduce",
     "search": "tasks.search",

@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['app', 'Data', 'Labels', 'FileColumn', 'LabelColumn', 'Up', 'NoLabels', 'Model', 'Pose', 'Steps', 'Minutes',
-           'BatchSize', 'Seed', 'Device', 'Devices', 'Precision', 'Preset', 'Backbone', 'Features', 'KeepSize',
-           'RunFolder', 'Json', 'demo', 'info', 'pretrain', 'embed', 'probe', 'finetune', 'fewshot', 'predict',
-           'search', 'duplicates', 'show', 'ablate', 'reproduce', 'main']
+           'BatchSize', 'Seed', 'Device', 'Devices', 'Precision', 'Preset', 'Backbone', 'Features', 'Scene', 'Voxel',
+           'Frames', 'KeepSize', 'RunFolder', 'Json', 'demo', 'info', 'pretrain', 'embed', 'probe', 'finetune',
+           'fewshot', 'predict', 'search', 'duplicates', 'show', 'ablate', 'reproduce', 'main']
 
 # %% ../nbs/13_cli.ipynb #41a294a5
 import gc
@@ -37,8 +37,9 @@ def _run(task: Callable[..., Any], arguments: dict[str, Any]) -> None:
     try:
         result = task(**given)
     except (InputError, JobError, OSError) as error:
-        print(f"{type(error).__name__}: {error}", file=sys.stderr)
-        raise typer.Exit(2 if isinstance(error, InputError) else 1) from error
+        kind = InputError if isinstance(error, InputError) else type(error)
+        print(f"{kind.__name__}: {error}", file=sys.stderr)
+        raise typer.Exit(2 if kind is InputError else 1) from error
     from pointcam.core.output import is_silent
 
     if is_silent():
@@ -85,7 +86,12 @@ Backbone = Annotated[
         metavar="NAME",
     ),
 ]
-Features = Annotated[str | None, _option("Also read any of normals,colours,intensity.")]
+Features = Annotated[
+    str | None, _option("Read any of normals,colours,intensity. Scenes also have height.")
+]
+Scene = Annotated[bool | None, _option("These are scenes, which keep their real size.", "--scene")]
+Voxel = Annotated[float | None, _option("A scene's voxel size. The default follows its spacing.")]
+Frames = Annotated[int | None, _option("Read so many frames of a sequence together, in 4D.")]
 KeepSize = Annotated[
     bool | None,
     _option("Use real height and radius. Regression does.", "--keep-size/--no-keep-size"),
@@ -129,7 +135,7 @@ def pretrain(
     out: RunFolder,
     preset: Preset = None,
     method: Annotated[
-        str | None, _option("How to pre-train.", metavar="pointcam|point-mae")
+        str | None, _option("How to pre-train.", metavar="pointcam|point-mae|point-contrast")
     ] = None,
     masks: Annotated[str | None, _option("adversarial (the default), random or block.")] = None,
     one_mask: Annotated[
@@ -145,6 +151,9 @@ def pretrain(
     model: Annotated[Path | None, _option('Continue from this model, or from "bundled".')] = None,
     backbone: Backbone = None,
     features: Features = None,
+    scene: Scene = None,
+    voxel: Voxel = None,
+    frames: Frames = None,
     steps: Steps = None,
     minutes: Minutes = None,
     batch_size: BatchSize = None,
@@ -219,6 +228,15 @@ def finetune(
     features: Features = None,
     keep_size: KeepSize = None,
     pose: Pose = None,
+    scene: Scene = None,
+    voxel: Voxel = None,
+    frames: Frames = None,
+    label_field: Annotated[
+        str | None, _option("A scene's field of labels. In LAS: classification.")
+    ] = None,
+    ignore_labels: Annotated[
+        str | None, _option("Labels that mean none, such as 0,1. In LAS: 0.")
+    ] = None,
     steps: Steps = None,
     minutes: Minutes = None,
     batch_size: BatchSize = None,
@@ -268,7 +286,14 @@ def fewshot(
 def predict(
     data: Data,
     model: Annotated[Path, _option("A run of finetune, or of probe --out.")],
-    out: Annotated[Path, _option("A .csv file. For parts, a folder or a cloud's file.")],
+    out: Annotated[Path, _option("A .csv file. For points, a folder or a cloud's file.")],
+    scene: Scene = None,
+    scale: Annotated[
+        float | None, _option("Turns a scene's units into the training data's.")
+    ] = None,
+    write_classification: Annotated[
+        bool | None, _option("Replace a scene's own classes.", "--write-classification")
+    ] = None,
     up: Up = None,
     device: Device = None,
     as_json: Json = False,

@@ -6,7 +6,7 @@
 __all__ = ['FEATURES', 'turn_batch', 'Preprocessing', 'nearest_samples', 'spread_out']
 
 # %% ../../nbs/08_data/02_preprocessing.ipynb #3ed71fde
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -95,13 +95,13 @@ class Preprocessing:
                     f"lack: {listed(lacking, 3)}. Export them with {name}, or train without."
                 )
 
-    def _features(self, sample: Sample, rows: Array) -> Array:
-        """Each is centred, and scaled to about the size of the offsets in a patch."""
+    def standard(self, attributes: Mapping[str, Array], n: int) -> Array:
+        """The channels of `n` points, centred and scaled to about the size of a patch's offsets."""
         usual = {"normals": (0, 1), "colours": (0.5, 0.5), "intensity": self.intensity}
-        columns = []
+        columns = [np.empty((n, 0), np.float32)]
         for name in self.features:
-            values = sample.attributes[name].take(rows, axis=0, mode="wrap").astype(np.float32)
-            columns.append((values.reshape(len(rows), -1) - usual[name][0]) / usual[name][1])
+            values = attributes[name].take(np.arange(n), axis=0, mode="wrap").astype(np.float32)
+            columns.append((values.reshape(n, -1) - usual[name][0]) / usual[name][1])
         return np.nan_to_num(np.concatenate(columns, axis=1)).clip(-4, 4) / 4
 
     def __call__(self, samples: Sequence[Sample]) -> Batch:
@@ -119,7 +119,9 @@ class Preprocessing:
             torch.from_numpy(clouds), size=torch.from_numpy(sizes), valid=torch.from_numpy(valid)
         )
         if self.features:
-            features = torch.from_numpy(np.stack([self._features(s, rows) for s in samples]))
+            features = torch.from_numpy(
+                np.stack([self.standard(s.attributes, self.points) for s in samples])
+            )
             batch = replace(
                 batch, features=features.float(), has_normals="normals" in self.features
             )

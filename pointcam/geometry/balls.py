@@ -58,14 +58,17 @@ def ball_links(
     return Links(pairs[0].to(points.device), pairs[1].to(points.device), len(places))
 
 # %% ../../nbs/01_geometry/16_balls.ipynb #a8259a92
-def point_spacing(clouds: Iterable[Array]) -> float:
-    """The side of the square of surface that a typical point of these `(n, 3)` has to itself."""
+def point_spacing(clouds: Iterable[Array], share: float = 0.5) -> float:
+    """The side of the square of surface that a point of these `(n, 3)` has to itself.
+
+    This `share` of a typical cloud's points have less.
+    """
     spacings = []
     for cloud in clouds:
         k, queries = min(8, len(cloud) - 1), cloud[:: 1 + len(cloud) // 128]
         rows = nearest_neighbours(cloud[None], queries[None], k + 1)[0]
         reach = np.linalg.norm(cloud[rows] - queries[:, None], axis=2).max(axis=1)
-        spacings.append(np.median(reach) * np.sqrt(np.pi / k))
+        spacings.append(np.quantile(reach, share) * np.sqrt(np.pi / k))
     return float(np.median(spacings))
 
 # %% ../../nbs/01_geometry/16_balls.ipynb #a321f422

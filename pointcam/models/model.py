@@ -8,6 +8,7 @@ __all__ = ['Model', 'load']
 # %% ../../nbs/07_models/03_model.ipynb #3316940b
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,14 +22,18 @@ from ..core.files import PathLike
 from ..core.memory import reusing_memory
 from ..core.output import progress_bar
 from ..core.sample import Sample
-from ..core.shape import Array
+from ..core.shape import Array, Shape
 from ..data.dataset import Dataset
 from ..data.loading import Data, is_one_shape, is_path, load_dataset
 from ..data.preprocessing import Preprocessing, spread_out
+from ..data.scenes import Scenes, load_scenes
+from ..data.tiling import Tiling, usable_attributes
 from ..devices.choosing import choose_device, seeded
 from ..devices.lanes import side_by_side
+from ..formats.files import about
 from ..geometry.grouping import clouds_of
 from ..geometry.pose import POSES
+from .stitching import in_trained_units, on_points, stitch
 from pointcam.models.storage import (
     BUNDLED_FILE,
     MODEL_FILE,
@@ -43,7 +48,11 @@ from ..networks.backbone import Backbone, fit_statistics
 from ..networks.catalogue import find_backbone
 from ..networks.heads import CONTEXT, Head, HeadSettings, ShapeHead, build_head
 
-# %% ../../nbs/07_models/03_model.ipynb #a4b8f879
+# %% ../../nbs/07_models/03_model.ipynb #ad864052
+def _in_files(data: Data) -> bool:
+    return is_path(data) or (isinstance(data, list | tuple) and all(map(is_path, data)))
+
+
 @dataclass(eq=False, repr=False)
 class Model:
     """A network that is ready to use.
@@ -62,6 +71,8 @@ class Model:
         The file that it was last loaded from or saved to.
     metrics
         For any pose that has one, how a search should compare embeddings.
+    codes
+        The number that files have for each of `classes`, if a published layout fixes them.
     """
 
     backbone: Backbone
@@ -72,10 +83,23 @@ class Model:
     head: Head | None = None
     path: Path | None = None
     metrics: dict[str, torch.Tensor] = field(default_factory=dict)
+    codes: list[int] = field(default_factory=list)
 
     def __repr__(self) -> str:
         parameters = sum(p.numel() for p in self.backbone.parameters())
         return f"Model({self.backbone.name}, {parameters:,} parameters)"
+
+    @property
+    def tiling(self) -> Tiling | None:
+        """Its preprocessing, if it is a model for scenes."""
+        return self.preprocessing if isinstance(self.preprocessing, Tiling) else None
+
+    def class_codes(self) -> Array:
+        """The number to write for each class: the one that it had, or else its place."""
+        numbered = all(name.isdecimal() for name in self.classes)
+        return np.array(
+            self.codes or ([*map(int, self.classes)] if numbered else range(len(self.classes)))
+        )
 
     def posed(self, pose: str | None) -> Model:
         """The same weights under another `pose`. A head is dropped, since it fits only its own."""
@@ -88,6 +112,11 @@ class Model:
         self, data: Data, labels: Any = None, *, up: str | None = None, **options: Any
     ) -> Dataset:
         """`load_dataset`, with the up axis that this model remembers as the default."""
+        if self.tiling:
+            raise InputError(
+                "The model was trained on scenes, and this job is for objects. Use it with "
+                "predict, finetune, pretrain or embed_points, or give a model for objects."
+            )
         usual = self.preprocessing.up
         stated = data.up if isinstance(data, Dataset) else None
         up = up or stated or (usual if self.preprocessing.up_overrides else None)
@@ -160,13 +189,17 @@ class Model:
 
     @torch.no_grad()
     def embed_points(
-        self, data: Data, up: str | None = None, pose: str | None = None
+        self, data: Data, up: str | None = None, pose: str | None = None, scale: float | None = None
     ) -> Array | list[Array]:
         """Describe each point of a shape, or each vertex of a mesh, in its own order.
 
         One shape gives float32 `(points, channels)`, with NaN where a point is not finite.
-        Several give a list of those. A file's rows are those that `read` gives.
+        Several give a list of those. A file's rows are those that `read` gives. For scenes,
+        `scale` turns their units into those of training.
         """
+        if self.tiling:
+            features = self.backbone.eval().point_features
+            return self._each_scene(data, up, scale, partial(self._over_scene, features))
 
         def describe(sample: Sample, points: Array) -> Array:
             posed = self.posed(pose)
@@ -180,10 +213,48 @@ class Model:
         self, data: Data, up: str | None, work: Callable[[Sample, Array], Array]
     ) -> Array | list[Array]:
         dataset, results = self.dataset_for(data, up=up), []
-        in_files = is_path(data) or (isinstance(data, list | tuple) and all(map(is_path, data)))
         for sample, source in zip(dataset.samples, dataset.sources, strict=True):
-            results.append(work(sample, (source().finite() if in_files else source()).points))
+            results.append(
+                work(sample, (source().finite() if _in_files(data) else source()).points)
+            )
         return results[0] if is_one_shape(data) else results
+
+    def frames_of(self, scenes: Scenes, row: int, shape: Shape, scale: float | None) -> list[Shape]:
+        """A scene's `shape` as this model reads it: upright, in its units, with earlier frames."""
+        assert self.tiling
+        frames = scenes.frames(row, shape, self.tiling.frames)
+        with about(scenes.scenes[row].id):
+            self.tiling.require(usable_attributes(shape))
+            return in_trained_units(self.tiling, frames, scale)
+
+    def _each_scene(
+        self, data: Data, up: str | None, scale: float | None, work: Callable[[list[Shape]], Array]
+    ) -> Array | list[Array]:
+        scenes, results = load_scenes(data, up=up, usual_up=self.preprocessing.up), []
+        for row, scene in enumerate(scenes.scenes):
+            shape = scene.read().finite() if _in_files(data) else scene.read()
+            results.append(work(self.frames_of(scenes, row, shape, scale)))
+        return results[0] if not isinstance(data, Scenes) and is_one_shape(data) else results
+
+    def _over_scene(
+        self, work: Callable[[Batch], torch.Tensor], frames: list[Shape], best: bool = False
+    ) -> Array:
+        assert self.tiling
+        voxels = self.tiling.voxels(frames)
+        values = stitch(self.tiling, voxels, work, self.device)
+        return (
+            on_points(values.argmax(axis=1), voxels, -1)
+            if best
+            else on_points(values, voxels, np.nan)
+        )
+
+    def _tile_probabilities(self, batch: Batch) -> torch.Tensor:
+        sizes = batch.points.new_zeros(len(batch), 2)
+        return self.require_head()(self.backbone.eval(), batch, sizes).softmax(dim=2)
+
+    def label_scene(self, frames: list[Shape]) -> Array:
+        """The place in `classes` of each point of a scene, or -1 if the point is not finite."""
+        return self._over_scene(self._tile_probabilities, frames, best=True)
 
     def require_head(self) -> Head:
         """The head, or an error that says how to get one."""
@@ -219,18 +290,26 @@ class Model:
         ]
         return torch.cat(scores).mean(dim=0)[: len(sample.points)].softmax(dim=1).cpu().numpy()
 
-    def predict_proba(self, data: Data, up: str | None = None) -> Array | list[Array]:
+    def predict_proba(
+        self, data: Data, up: str | None = None, scale: float | None = None
+    ) -> Array | list[Array]:
         """The probability of each of `classes`, for each shape, or for each point of each."""
         task = self.require_head().settings.task
         if task == "regress":
             raise InputError("This model predicts a number, not a class. Use predict.")
+        if self.tiling:
+            return self._each_scene(
+                data, up, scale, partial(self._over_scene, self._tile_probabilities)
+            )
         if task == "classify":
             return self.outputs(self.dataset_for(data, up=up).samples)
         return self._each_shape(
             data, up, lambda s, points: spread_out(self.part_probabilities(s), s, points, np.nan)
         )
 
-    def predict(self, data: Data, up: str | None = None) -> Array | list[Array]:
+    def predict(
+        self, data: Data, up: str | None = None, scale: float | None = None
+    ) -> Array | list[Array]:
         """Each shape's class name or number. A part model labels points, like `embed_points`.
 
         Parts that were numbers in training are numbers. A point that is not finite gets -1 or "".
@@ -241,6 +320,8 @@ class Model:
             return outputs if task == "regress" else np.array(self.classes)[outputs.argmax(axis=1)]
         numbered = all(name.isdecimal() for name in self.classes)
         names = np.array([*map(int, self.classes), -1] if numbered else [*self.classes, ""])
+        if self.tiling:
+            return self._each_scene(data, up, scale, lambda frames: names[self.label_scene(frames)])
 
         def label(sample: Sample, points: Array) -> Array:
             best = self.part_probabilities(sample).argmax(axis=1)
@@ -268,6 +349,7 @@ class Model:
         tensors |= {f"metrics.{pose}": metric for pose, metric in self.metrics.items()}
         return tensors | {"seen": torch.from_numpy(self.seen)}, {
             **({"head": asdict(self.head.settings)} if self.head else {}),
+            **({"codes": self.codes} if self.codes else {}),
             "backbone": self.backbone.name,
             "settings": asdict(self.backbone.settings),
             "preprocessing": asdict(self.preprocessing),
@@ -316,7 +398,8 @@ def load(
         nn.ModuleDict({"backbone": backbone} | ({"head": head} if head else {})).load_state_dict(
             tensors
         )
-        preprocessing = Preprocessing(**description["preprocessing"])
+        stored = description["preprocessing"]
+        preprocessing = (Tiling if "voxel" in stored else Preprocessing)(**stored)
     except (TypeError, RuntimeError) as error:
         raise InputError(
             f'{model} does not fit the backbone "{name}" as it is defined here. '
@@ -325,4 +408,5 @@ def load(
     classes, origin = description["classes"], description["origin"]
     path = model_file(model).resolve()
     loaded = Model(backbone.eval(), preprocessing, classes, origin, seen, head, path, metrics)
+    loaded.codes = description.get("codes", [])
     return load(loaded, str(choose_device(device)), pose)

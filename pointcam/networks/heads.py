@@ -16,6 +16,7 @@ from torch import Tensor, nn
 
 from ..core.batch import Batch
 from ..geometry.descriptors import DESCRIPTORS, describe_places
+from ..geometry.grouping import clouds_of
 from .backbone import Backbone
 from .linear import Linear
 from .pooling import largest
@@ -196,9 +197,15 @@ class PointHead(Head):
         rest = _layers(settings.hidden, settings.outputs, settings.dropout)
         self.layers = nn.Sequential(nn.BatchNorm1d(first), nn.ReLU(), *rest)
 
-    def forward(self, backbone: Backbone, batch: Batch, sizes: Tensor, places: Tensor) -> Tensor:
-        """Scores for `places`, `(batch, places, 3 + channels)`. The first `CONTEXT` are even."""
-        points = places[..., :3].contiguous()
+    def forward(
+        self, backbone: Backbone, batch: Batch, sizes: Tensor, places: Tensor | None = None
+    ) -> Tensor:
+        """Scores for `places`, `(batch, places, 3 + channels)`. The first `CONTEXT` are even.
+
+        By default the places are the batch's own points.
+        """
+        points = batch.points if places is None else places[..., :3].contiguous()
+        places = clouds_of(batch) if places is None else places
         tokens, pools = backbone.features_at(batch, points)
         local, whole = (
             [tokens, places[..., 3:].to(tokens.dtype)],

@@ -68,8 +68,8 @@ class SparseSettings:
         Each stage's width, and its number of blocks.
     decoder, upward, upward_depth
         Whether there is a decoder, its width on each tier from the coarsest, and its blocks there.
-    within_cell
-        Whether a cell is told where in it its points lie.
+    coordinates, within_cell
+        Whether a cell is told where its points lie in the cloud, and where inside the cell.
     in_time
         Whether blocks also read the frames before and after, by the batch's `times`.
     wide
@@ -88,6 +88,7 @@ class SparseSettings:
     decoder: bool = False
     upward: Sequence[int] = (256, 128, 96, 96, 96)
     upward_depth: int = 2
+    coordinates: bool = True
     within_cell: bool = False
     in_time: bool = False
     wide: int = 0
@@ -123,7 +124,8 @@ class SparseNetwork(GridBackbone):
 
     def __init__(self, settings: SparseSettings) -> None:
         super().__init__(settings, settings.widths[-1])
-        inputs, resnet = 3 + 3 * settings.within_cell + settings.channels, settings.form == "resnet"
+        inputs = 3 * (settings.coordinates + settings.within_cell) + settings.channels
+        resnet = settings.form == "resnet"
         self.stem = Convolution(inputs, settings.stem, settings.stem_size**3)
         widths = [settings.stem, *settings.widths]
         self.halvings = nn.ModuleList(Convolution(c, c, 8) for c in widths[:-1] if not resnet)
@@ -157,8 +159,8 @@ class SparseNetwork(GridBackbone):
         times = batch.times if settings.in_time else None
         cells, parents = occupied(cells_of(batch.points, size, times), batch.points.device)
         x = linked_mean(clouds_of(batch).flatten(0, 1), parents)
-        if settings.within_cell:
-            x = torch.cat([x[:, :3] / size - torch.from_numpy(cells[:, 2:]).to(x), x], dim=1)
+        within = [x[:, :3] / size - torch.from_numpy(cells[:, 2:]).to(x)] * settings.within_cell
+        x = torch.cat([*within, x if settings.coordinates else x[:, 3:]], dim=1)
         tier = Tier(cells, parents, x)
         joins = self._joins(tier, settings.stem_size)
         tier.features = self.stem(

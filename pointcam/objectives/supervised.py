@@ -48,7 +48,7 @@ class FineTuning:
     training_patches
         If not zero, how many patches training cuts, from a random start.
     places
-        For parts, how many points of a cloud are scored in a step.
+        For parts, how many points of a cloud are scored in a step. 0 means all.
     epochs
         The budget when the caller gives none. None means ten minutes, or less for few labels.
     balance
@@ -75,13 +75,24 @@ class FineTuning:
 
 # %% ../../nbs/03_objectives/09_supervised.ipynb #3efe6a0c
 class Supervised(Objective):
-    """Train `backbone` and `head` on batches whose targets are "sizes" and "labels"."""
+    """Train `backbone` and `head` on batches whose targets are "sizes" and "labels".
+
+    `weights` say how much each class counts in the loss.
+    """
+
+    weights: Tensor | None
 
     def __init__(
-        self, backbone: Backbone, head: Head, recipe: FineTuning, pose: str = "fixed"
+        self,
+        backbone: Backbone,
+        head: Head,
+        recipe: FineTuning,
+        pose: str = "fixed",
+        weights: Tensor | None = None,
     ) -> None:
         super().__init__()
         self.backbone, self.head, self.recipe, self.pose = backbone, head, recipe, pose
+        self.register_buffer("weights", weights)
 
     def views(self, batch: Batch, generator: torch.Generator) -> Batch:
         recipe, targets = self.recipe, dict(batch.targets)
@@ -92,7 +103,7 @@ class Supervised(Objective):
             centres = choose_centres(
                 points, recipe.training_patches * self.backbone.fineness, first
             )
-        if self.head.settings.task == "segment":
+        if self.head.settings.task == "segment" and recipe.places:
             draws = torch.rand(points.shape[:2], generator=generator, device=points.device)
             rows = draws.topk(min(recipe.places, points.shape[1])).indices
             targets |= {
@@ -112,20 +123,26 @@ class Supervised(Objective):
     def _loss(self, views: Batch) -> Tensor:
         head, sizes, labels = self.head, views.targets["sizes"], views.targets["labels"]
         if not isinstance(head, ShapeHead):
-            scores = head(self.backbone, views, sizes, views.targets["places"])
+            scores = head(self.backbone, views, sizes, views.targets.get("places"))
         else:
             # In use, the head reads a mean over turns. A single turn would be far noisier.
             scores = head(mean_embedding(self.backbone, views, self.pose, most=4), sizes)
             if head.settings.task == "regress":
                 return F.smooth_l1_loss(scores[:, 0], labels, beta=0.1)
-        return labelled_entropy(scores.flatten(0, -2), labels.flatten(), self.recipe.smoothing)
+        return labelled_entropy(
+            scores.flatten(0, -2), labels.flatten(), self.recipe.smoothing, self.weights
+        )
 
     def players(self) -> list[Player]:
         return [Player(self.backbone, self.recipe.backbone), Player(self.head, self.recipe.head)]
 
 
-def labelled_entropy(scores: Tensor, labels: Tensor, smoothing: float) -> Tensor:
+def labelled_entropy(
+    scores: Tensor, labels: Tensor, smoothing: float, weights: Tensor | None = None
+) -> Tensor:
     """The mean cross-entropy of the rows whose label is not -1. It is 0 if there are none."""
-    options = {"ignore_index": -1, "label_smoothing": smoothing}
-    total = F.cross_entropy(scores.float(), labels, reduction="sum", **options)  # type: ignore[arg-type]
+    each = F.cross_entropy(
+        scores.float(), labels, reduction="none", ignore_index=-1, label_smoothing=smoothing
+    )
+    total = (each if weights is None else each * weights[labels]).sum()
     return total * processes() / summed((labels >= 0).sum()).clamp(min=1)

@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..core.errors import check_choice, check_whole
-from ..core.files import PathLike, write_table
+from ..core.errors import InputError, check_choice, check_whole
+from ..core.files import PathLike
 from ..core.output import Result, note, progress_bar
 from ..core.shape import Array
 from ..data.dataset import Dataset, Skipped
@@ -30,15 +30,17 @@ from pointcam.evaluation.scores import (
     number_scores,
     shape_iou,
 )
-from ..models.model import Model
+from ..models.model import Model, load
 from ..networks.backbone import Backbone
 from ..objectives.supervised import FineTuning
 from ..pictures.clouds import draw_cloud
-from ..pictures.report import Panel, draw_curves, draw_map, write_report
+from ..pictures.report import Panel, draw_map
 from ..pictures.results import draw_confusion, draw_errors
 from .presets import choose_preset
 from .probe import head_settings
 from .recipes import choose_recipe
+from .scene_start import SceneOptions, about_scenes, refuse_options, scene_model
+from .segmenting import scene_recipe, segment_scenes
 from pointcam.tasks.starting import (
     Trained,
     adapt,
@@ -48,9 +50,8 @@ from pointcam.tasks.starting import (
     run_settings,
     starting_model,
 )
-from .tuning import follow_recipe, tune
+from .tuning import Exam, follow_recipe, keep_run, tune
 from ..training.plan import Plan
-from ..training.run import Run
 
 # %% ../../nbs/05_tasks/09_finetune.ipynb #cf7c3422
 @dataclass(frozen=True, repr=False)
@@ -83,10 +84,7 @@ class FinetuneSummary(Result):
     model: str | None = None
     report: str | None = None
 
-# %% ../../nbs/05_tasks/09_finetune.ipynb #d3380dbd
-type Exam = tuple[dict[str, Any], list[tuple[float, list[Panel]]]]
-
-
+# %% ../../nbs/05_tasks/09_finetune.ipynb #da597f9b
 def _examine_shapes(model: Model, dataset: Dataset, targets: Targets, before: Array) -> Exam:
     shapes, truth = dataset.take(targets.test), targets.values[targets.test]
     after = model.embed_samples(shapes.samples)
@@ -141,13 +139,18 @@ def finetune(
     data: Data,
     out: PathLike | None = None,
     *,
-    task: str = "classify",
+    task: str | None = None,
     model: PathLike | Model | None = None,
     backbone: str | Backbone | None = None,
     preset: str | FineTuning = "tiny",
     features: str | Sequence[str] | None = None,
     keep_size: bool | None = None,
     pose: str | None = None,
+    scene: bool = False,
+    voxel: float | None = None,
+    frames: int | None = None,
+    label_field: str | None = None,
+    ignore_labels: Any = None,
     steps: int | None = None,
     minutes: float | None = None,
     batch_size: int | None = None,
@@ -167,21 +170,52 @@ def finetune(
     ----------
     task
         "classify", "regress" for labels that are numbers, or "segment" for labels on points.
+        The default is to classify objects, and to segment scenes.
     model, backbone
-        A model to start from, or a backbone to train from nothing. The default is bundled.
+        A model to start from, or a backbone to train from nothing. The default is bundled,
+        or for scenes a new "sparse" network.
     preset
         "tiny", "small", "paper", or a `FineTuning`. A name also sets the size of a new backbone.
     keep_size
         Whether the head is told each shape's real radius and height. Regression is, by default.
     pose
         As for `Model.embed`. The new model keeps it, so `predict` needs no telling.
+    label_field, ignore_labels
+        For scenes, as for `load_scenes`.
 
     The other parameters are those of `pretrain`.
     """
-    check_choice("task", task, TASKS)
+    check_choice("task", "classify" if task is None else task, TASKS)
+    if batch_size is not None:
+        check_whole("The batch size", batch_size, 2)
     unstated = steps is None and minutes is None
-    plan = Plan(1 if unstated else steps, minutes, seed, device, precision)
+    plan = Plan(steps, 10 if unstated else minutes, seed, device, precision)
     size, segments = choose_preset(preset if isinstance(preset, str) else "tiny"), task == "segment"
+    model = None if model is None else load(model)
+    reading = {
+        "voxel": voxel,
+        "frames": frames,
+        "label_field": label_field,
+        "ignore_labels": ignore_labels,
+    }
+    if about_scenes(data, model, scene, **reading):
+        if task not in (None, "segment"):
+            raise InputError("A scene has a label on each point. Pass --task segment.")
+        given = {"labels": labels, "no_labels": no_labels, "keep_size": keep_size, "pose": pose}
+        refuse_options(given, "is for objects, and these are scenes. Drop it")
+        options = SceneOptions(features, up=up, **reading)
+        tuned, found = scene_model(data, model, backbone, size, plan, options)
+        recipe = (
+            scene_recipe(tuned, size.classic_size == "paper") if isinstance(preset, str) else preset
+        )
+        return segment_scenes(
+            tuned,
+            found,
+            out,
+            replace(recipe, batch_size=int(batch_size or recipe.batch_size)),
+            plan,
+        )
+    task = task or "classify"
     start, fresh = (
         starting_model(model, backbone, size, plan, segments).posed(pose),
         backbone is not None,
@@ -192,9 +226,7 @@ def finetune(
     targets = find_targets(dataset, task)
     name = start.backbone.name
     recipe = choose_recipe(preset, targets, fresh, name) if isinstance(preset, str) else preset
-    if batch_size is not None:
-        check_whole("The batch size", batch_size, 2)
-        recipe = replace(recipe, batch_size=int(batch_size))
+    recipe = replace(recipe, batch_size=int(batch_size or recipe.batch_size))
     if unstated:
         plan = Plan(*_usual_budget(recipe, targets), seed, device, precision)
     head, tuned = (
@@ -240,22 +272,5 @@ def finetune(
             **run_paths(run),
         )
         if run:
-            _keep(run, tuned, history.rows, (scores, bands))
+            keep_run(run, tuned, history.rows, (scores, bands))
     return tuned
-
-
-def _keep(run: Run, model: Trained, rows: list[dict[str, float]], exam: Exam) -> None:
-    scores, bands = exam
-    model.save(run.folder)
-    if "confusion" in scores:
-        pairs = zip(model.classes, scores["confusion"], strict=True)
-        table = [
-            {"true ↓": name} | dict(zip(model.classes, row, strict=True)) for name, row in pairs
-        ]
-        write_table(run.folder / "confusion.csv", table)
-    numbers = [
-        f"{name.replace('_', ' ')} {x:.4g}" for name, x in scores.items() if isinstance(x, float)
-    ]
-    curve: Panel = ("Training", draw_curves, rows, ["loss"])
-    write_report(run.folder / "report.png", ", ".join(numbers), [(2.5, [curve]), *bands])
-    run.finish(model.summary.as_dict())

@@ -16,7 +16,8 @@ import numpy as np
 from ..core.output import Result
 from ..core.shape import Shape
 from ..data.dataset import Skipped
-from ..data.loading import Data, as_shape, is_one_shape, is_path, load_dataset
+from ..data.loading import Data, HoldsScenes, as_shape, is_one_shape, is_path, load_dataset
+from ..data.scenes import load_scenes
 from ..formats.files import about, open_file
 
 # %% ../../nbs/05_tasks/07_info.ipynb #3e7b19c1
@@ -88,6 +89,22 @@ class DatasetInfo(Result):
     unreadable: dict[str, int]
 
 
+def _describe_scenes(data: Data) -> DatasetInfo:
+    from pointcam.data.survey import survey
+
+    found = survey(load_scenes(data))
+    return DatasetInfo(
+        len(found.facts),
+        found.classes,
+        {name: sum(name in facts.counts for facts in found.facts) for name in found.classes},
+        sum(not facts.counts for facts in found.facts),
+        splits := dict(Counter(scene.split or "train" for scene in found.scenes.scenes)),
+        len(splits) == 1 and "test" not in splits,
+        found.skipped,
+        found.unreadable,
+    )
+
+
 def info(
     data: Data,
     *,
@@ -103,9 +120,17 @@ def info(
             return _describe(
                 open_file(Path(str(data))).shape(0) if is_path(data) else as_shape(data)
             )
-    dataset = load_dataset(
-        data, labels, file_column=file_column, label_column=label_column, up=up, no_labels=no_labels
-    )
+    try:
+        dataset = load_dataset(
+            data,
+            labels,
+            file_column=file_column,
+            label_column=label_column,
+            up=up,
+            no_labels=no_labels,
+        )
+    except HoldsScenes:
+        return _describe_scenes(data)
     counts = Counter(dataset.names)
     return DatasetInfo(
         len(dataset),

@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['PredictResult', 'labelled_shape', 'predict']
 
-# %% ../../nbs/05_tasks/11_predict.ipynb #f394f314
-import os
+# %% ../../nbs/05_tasks/11_predict.ipynb #531b4b6c
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -19,11 +18,14 @@ from ..core.files import PathLike, check_writable, write_table
 from ..core.output import Result, progress_bar
 from ..core.sample import Sample
 from ..core.shape import Shape
-from ..data.dataset import Dataset, Skipped
-from ..data.loading import Data, is_path
+from ..data.dataset import Skipped
+from ..data.loading import Data
 from ..data.preprocessing import spread_out
-from ..formats.files import FORMATS, open_file, write
+from ..formats.files import write
 from ..models.model import Model, load
+from .destinations import destinations
+from .scene_prediction import ScenePrediction, predict_scenes
+from .scene_start import about_scenes
 
 # %% ../../nbs/05_tasks/11_predict.ipynb #b60327c9
 @dataclass(frozen=True, repr=False)
@@ -42,17 +44,11 @@ def labelled_shape(model: Model, sample: Sample, shape: Shape) -> Shape:
     """`shape` with a part model's labels, as numbers, and their confidence."""
     probabilities = model.part_probabilities(sample)
     answers = np.stack(
-        [_numbers(model)[probabilities.argmax(axis=1)], probabilities.max(axis=1)], axis=1
+        [model.class_codes()[probabilities.argmax(axis=1)], probabilities.max(axis=1)], axis=1
     )
     labels, confidence = spread_out(answers, sample, shape.points, -1).T
     fields = shape.fields | {"confidence": confidence.clip(min=0).astype(np.float32)}
     return replace(shape, labels=labels.astype(np.int32), fields=fields)
-
-
-def _numbers(model: Model) -> Any:
-    """Parts keep the numbers that they had in training. Named ones are counted from 0."""
-    numbered = all(name.isdecimal() for name in model.classes)
-    return np.array([*map(int, model.classes)] if numbered else range(len(model.classes)))
 
 # %% ../../nbs/05_tasks/11_predict.ipynb #71456385
 def _check_table(out: Path) -> None:
@@ -63,43 +59,18 @@ def _check_table(out: Path) -> None:
     ):
         raise InputError(f"{out} exists and holds no predictions. Choose another --out.")
 
-
-def _destinations(data: Data, dataset: Dataset, out: Path) -> list[Path]:
-    if out.suffix.lower() in FORMATS and len(dataset) > 1:
-        raise InputError(
-            f"Each of the {len(dataset):,} shapes gets its own file. Give --out a folder."
-        )
-    if out.suffix.lower() in FORMATS:
-        paths = [out]
-    else:
-        inside = [
-            Path(*(part for part in Path(id).parts if part not in ("..", Path(id).anchor)))
-            for id in dataset.ids
-        ]
-        kept = (".ply", ".las", ".laz")
-        paths = [out / (path if path.suffix.lower() in kept else f"{path}.ply") for path in inside]
-    if out.suffix.lower() in (".stl", ".obj"):
-        raise InputError(f"{out.suffix} files cannot hold labels. Use .ply.")
-    inputs = [data] if is_path(data) else data if isinstance(data, list | tuple) else []
-    for given in (Path(item).resolve() for item in inputs if isinstance(item, str | os.PathLike)):
-        if any(path.resolve().is_relative_to(given) for path in paths):
-            raise InputError(
-                f"Writing to {out} would change the input {given}. Choose another --out."
-            )
-    for path in (path for path in paths if path.is_file()):
-        if "confidence" not in open_file(path).shape(0).fields:
-            raise InputError(f"{path} exists and holds no predictions. Choose another --out.")
-    return paths
-
 # %% ../../nbs/05_tasks/11_predict.ipynb #914689c3
 def predict(
     data: Data,
     model: PathLike | Model,
     out: PathLike | None = None,
     *,
+    scene: bool = False,
+    scale: float | None = None,
+    write_classification: bool = False,
     up: str | None = None,
     device: str | None = None,
-) -> PredictResult:
+) -> PredictResult | ScenePrediction:
     """Apply a model that has a head, and write what it says.
 
     Parameters
@@ -107,12 +78,25 @@ def predict(
     out
         For classes and numbers, a `.csv` file. For parts, a folder for the labelled clouds, or
         one shape's file. `Model.predict` gives the same answers as arrays.
+    scene
+        Insist that these are scenes. A model that was trained on scenes needs no telling.
+    scale
+        For scenes, what turns their units into those of training, such as 0.3048 for feet.
+    write_classification
+        For scenes, replace the files' own classes, and do not add the field "prediction".
     """
     network = load(model, device)
+    is_scene = about_scenes(
+        data, network, scene, scale=scale, write_classification=write_classification
+    )
     head, path = network.require_head(), None if out is None else Path(out)
     task = head.settings.task
     if path:
         check_writable(path.parent)
+    elif task == "segment":
+        raise InputError("Labelled points need a place. Give --out, or call model.predict.")
+    if path and is_scene:
+        return predict_scenes(network, data, path, up, scale, write_classification)
     if path and task != "segment":
         _check_table(path)
     dataset = network.dataset_for(data, up=up)
@@ -121,18 +105,19 @@ def predict(
     unfamiliar = [id for id, is_strange in zip(dataset.ids, strange, strict=True) if is_strange]
     result = PredictResult(len(dataset), unfamiliar, dataset.skipped, path and str(path) or None)
 
-    if task == "segment":
-        if path is None:
-            raise InputError("Labelled points need a place. Give --out, or call model.predict.")
+    if path and task == "segment":
         jobs = zip(
-            _destinations(data, dataset, path), dataset.samples, dataset.sources, strict=True
+            destinations(data, dataset.ids, path, "confidence"),
+            dataset.samples,
+            dataset.sources,
+            strict=True,
         )
         for destination, sample, source in progress_bar("Labelling", len(dataset), iterable=jobs):
             shape = labelled_shape(network, sample, source())
             meshes = destination.suffix.lower() in (".ply", ".npz")
             write(destination, shape if meshes else replace(shape, faces=None))
         return replace(
-            result, parts=dict(zip(map(str, _numbers(network)), network.classes, strict=True))
+            result, parts=dict(zip(map(str, network.class_codes()), network.classes, strict=True))
         )
 
     outputs = network.outputs(dataset.samples, embeddings)

@@ -16,6 +16,7 @@ from ..networks.hierarchy import HierarchySettings, Levels
 from ..networks.projector import ProjectorSettings
 from ..objectives.masking import GeneratorSettings
 from ..objectives.objective import OptimiserSettings
+from ..objectives.point_contrast import PointContrastSettings
 from ..objectives.point_mae import PointMAESettings
 from ..objectives.pointcam import PointCAMSettings
 from ..objectives.views import Crops, ViewSettings
@@ -27,8 +28,8 @@ class Preset:
 
     Attributes
     ----------
-    hierarchy, point_mae
-        The levels below `backbone` in a hierarchy, and the method that is PointCAM's rival.
+    hierarchy, point_mae, point_contrast
+        The levels below `backbone` in a hierarchy, and the other two methods.
     classic_size
         Which size the classic networks have: "tiny" or "paper".
     steps, minutes
@@ -41,6 +42,9 @@ class Preset:
     method: PointCAMSettings = field(default_factory=PointCAMSettings)
     hierarchy: Levels = field(default_factory=Levels)
     point_mae: PointMAESettings = field(default_factory=PointMAESettings)
+    point_contrast: PointContrastSettings = PointContrastSettings(
+        pairs=4096, learning=OptimiserSettings(2e-3, delay=1.0)
+    )
     classic_size: str = "paper"
     batch_size: int = 128
     steps: int | None = 33_000
@@ -109,6 +113,7 @@ _TINY = Preset(
         frequencies=32,
         learning=OptimiserSettings(learning_rate=2e-3, muon_rate=6e-3, delay=1.0),
     ),
+    PointContrastSettings(),
     classic_size="tiny",
     batch_size=32,
     steps=None,
@@ -128,6 +133,7 @@ _SMALL = replace(
         tokenizer_width=48,
         wide=768,
     ),
+    point_contrast=Preset.point_contrast,
     classic_size="paper",
     method=replace(_TINY.method, student=OptimiserSettings(1.5e-3, muon_rate=4e-3, delay=1.0)),
 )

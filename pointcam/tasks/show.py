@@ -21,22 +21,24 @@ from ..core.output import Result
 from ..core.sample import TURNS, upright
 from ..core.shape import Array, Shape
 from ..data.loading import Data, as_shape, is_one_shape, is_path, load_dataset, lone_entries
+from ..data.scenes import holds_scenes, load_scenes
 from ..geometry.surface import sample_surface
 from ..pictures.clouds import gallery, principal_colours, rotatable
 from ..pictures.explorer import mask_explorer
 
 # %% ../../nbs/05_tasks/05_show.ipynb #a1d164b5
-def _visible(shape: Shape, values: Any, most: int) -> tuple[Array, Array | None]:
+def _visible(shape: Shape, values: Any) -> tuple[Array, Array | None]:
+    """A sample that a browser can turn smoothly, and its values."""
+    most = int(np.clip(len(shape.points), 20_000, 200_000))
     if values is None:
-        values = shape.labels if shape.colours is None else shape.colours
+        coloured = shape.colours is not None and shape.colours.any()
+        values = shape.fields.get("prediction", shape.colours if coloured else shape.labels)
     elif isinstance(values, str):
         columns = shape.attributes | shape.fields
         check_choice("column", values, columns)
         values = columns[values] / 2 + 0.5 if values == "normals" else columns[values]
     elif np.ndim(values) == 2 and np.shape(values)[1] > 3:
         values = principal_colours(np.asarray(values))
-    if values is not None and np.asarray(values).dtype.kind == "U":
-        values = np.unique(values, return_inverse=True)[1]
     shape = Shape(
         shape.points, shape.faces, fields={} if values is None else {"values": np.asarray(values)}
     ).finite()
@@ -49,6 +51,35 @@ def _visible(shape: Shape, values: Any, most: int) -> tuple[Array, Array | None]
         points, _, faces = sample_surface(shape.points, shape.faces, most)
         rows = shape.faces[faces, 0]
     return points, None if values is None else shape.fields["values"][rows]
+
+
+_LAS_CLASSES = (
+    "never classified,other,ground,low vegetation,medium vegetation,high vegetation,building,"
+    "low noise,key point,water,rail,road,overlap,wire guard,wire,tower,connector,bridge,high noise"
+)
+
+
+def _as_classes(values: Array | None, meanings: dict[str, str]) -> tuple[Array | None, list[str]]:
+    """Labels as places in a legend, and its lines. Whole numbers of many kinds are a quantity."""
+    if values is None or values.ndim > 1 or values.dtype.kind == "f":
+        return values, []
+    codes, places = np.unique(values, return_inverse=True)
+    if len(codes) > 100 and values.dtype.kind != "U":
+        return values.astype(float), []
+    return places, [f"{code} {meanings.get(code, '')}".strip() for code in codes.astype(str)]
+
+
+def _one_shape(data: Data, values: Any) -> tuple[Shape, dict[str, str]]:
+    """The shape, with any labels that lie beside its file, and what its codes mean."""
+    if holds_scenes(data) and (found := load_scenes(data)).layout:
+        meanings = {
+            str(code): name for name, codes in found.layout.classes.items() for code in codes
+        }
+        return found.scenes[0].read().finite(), meanings
+    is_las = is_path(data) and str(data).lower().endswith((".las", ".laz"))
+    are_classes = not isinstance(values, str) or values in ("labels", "prediction")
+    lines = _LAS_CLASSES.split(",") if is_las and are_classes else []
+    return as_shape(data), {str(code): name for code, name in enumerate(lines)}
 
 
 def _mask_record(run: PathLike) -> dict[str, Array]:
@@ -89,6 +120,8 @@ def _model_values(model: Any, data: Data, up: str | None) -> tuple[Any, str | No
     network = load(model)
     labels_parts = network.head and network.head.settings.task == "segment"
     values = network.predict(data, up) if labels_parts else network.embed_points(data, up)
+    if network.tiling:
+        return values, up or load_scenes(data).scenes[0].up or network.tiling.up
     return values, network.load_dataset(data, up=up).samples[0].up
 
 
@@ -131,11 +164,14 @@ def show(
         check_writable(path.parent)
     check_choice("up axis", up or "z", TURNS)
     turnable = path.suffix.lower() == ".html" if path else "IPython" in sys.modules
+    names: list[str] = []
     if is_one_shape(data):
         if model is not None:
             values, up = _model_values(model, data, up)
         up = up or (lone_entries(str(data))[0].up if is_path(data) else None)
-        points, colours = _visible(as_shape(data), values, 20_000)
+        shape, meanings = _one_shape(data, values)
+        points, colours = _visible(shape, values)
+        colours, names = _as_classes(colours, meanings)
         clouds, shades, titles = [upright(points, up)], [colours], list[str]()
     elif values is not None or model is not None or (path and turnable):
         raise InputError("Colours and HTML are for one shape at a time. Give one file or cloud.")
@@ -148,9 +184,9 @@ def show(
         titles = [os.path.basename(name) for name in some.ids]
 
     picture: Any = (
-        rotatable(clouds[0], shades[0])
+        rotatable(clouds[0], shades[0], names)
         if turnable
-        else gallery(clouds, shades, titles, figure=Figure() if path else None)
+        else gallery(clouds, shades, titles, figure=Figure() if path else None, names=names)
     )
     if path:
         with whole_file(path) as partial:
