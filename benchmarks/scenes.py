@@ -107,7 +107,7 @@ def one_label_in_a_hundred(read, seed):
 
 def few_labels(seed, folder):
     """Eight rooms with 1% of their labels, after pre-training on 60 or not, scored on 16 others."""
-    rooms = pointcam.procedural_scenes(76, "room", seed, points=6000)
+    rooms = pointcam.procedural_scenes(76, "room", seed, points=12_000)
     scenes = [
         replace(scene, read=partial(one_label_in_a_hundred, scene.read, [seed, i]))
         for i, scene in enumerate(rooms.scenes[:8])

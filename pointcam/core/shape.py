@@ -82,6 +82,10 @@ class Shape:
             raise InputError(
                 f"It is empty: all {len(keep):,} points are NaN or infinite. Check the coordinates."
             )
+        return self.only(keep)
+
+    def only(self, keep: Array) -> Shape:
+        """The points that `keep` marks, and the faces that use no others."""
         faces = self.faces
         if faces is not None:
             faces = (np.cumsum(keep) - 1)[faces[keep[faces].all(axis=1)]]
