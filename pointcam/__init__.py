@@ -21,6 +21,10 @@ if TYPE_CHECKING:
     from .formats.files import write as write
     from .models.model import Model as Model
     from .models.model import load as load
+    from .surfaces.aligning import align as align
+    from .surfaces.cleaning import clean as clean
+    from .surfaces.normals import normals as normals
+    from .surfaces.reconstructing import reconstruct as reconstruct
     from .tasks.ablate import ablate as ablate
     from .tasks.demo import demo as demo
     from .tasks.duplicates import duplicates as duplicates
@@ -44,6 +48,8 @@ _MODULES = {
     "Model": "models.model",
     "Shape": "core.shape",
     "ablate": "tasks.ablate",
+    "align": "surfaces.aligning",
+    "clean": "surfaces.cleaning",
     "demo": "tasks.demo",
     "duplicates": "tasks.duplicates",
     "embed": "tasks.embed",
@@ -55,12 +61,14 @@ _MODULES = {
     "load_dataset": "data.loading",
     "load_index": "tasks.index",
     "load_scenes": "data.scenes",
+    "normals": "surfaces.normals",
     "predict": "tasks.predict",
     "pretrain": "tasks.pretrain",
     "probe": "tasks.probe",
     "procedural_dataset": "data.procedural",
     "procedural_scenes": "data.places",
     "read": "formats.files",
+    "reconstruct": "surfaces.reconstructing",
     "reproduce": "tasks.reproduce",
     "search": "tasks.search",
     "show": "tasks.show",

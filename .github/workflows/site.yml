@@ -28,6 +28,7 @@ jobs:
         with:
           node-version: 26
       - uses: quarto-dev/quarto-actions/setup@v2
+      - run: sudo apt-get update && sudo apt-get install -y libusb-1.0-0 libgl1 libegl1
       - run: pip install -c constraints.txt -e ".[dev]"
       - run: npm install --ignore-scripts
       - run: python build_site.py

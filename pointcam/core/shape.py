@@ -139,7 +139,7 @@ def check_corners(corners: Array, vertices: int) -> None:
 
 # %% ../../nbs/12_core/02_shape.ipynb #847e936c
 def join(shapes: list[Shape]) -> Shape:
-    """All of `shapes` as one, with the attributes that every one of them has."""
+    """All of `shapes` as one, with the first's header, and the columns that all of them have."""
     if len(shapes) < 2:
         return shapes[0] if shapes else Shape(np.empty((0, 3)))
     starts = np.cumsum([0, *(len(shape.points) for shape in shapes[:-1])])
@@ -151,4 +151,11 @@ def join(shapes: list[Shape]) -> Shape:
         name: np.concatenate([getattr(shape, name) for shape in shapes])
         for name in ["points", *common]
     }
-    return Shape(faces=np.concatenate(faces) if faces else None, **arrays)
+    shared = [name for name in shapes[0].fields if all(name in shape.fields for shape in shapes)]
+    fields = {name: np.concatenate([shape.fields[name] for shape in shapes]) for name in shared}
+    return Shape(
+        faces=np.concatenate(faces) if faces else None,
+        fields=fields,
+        header=shapes[0].header,
+        **arrays,
+    )

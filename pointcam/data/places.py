@@ -58,17 +58,17 @@ def _street(rng: Generator, frame: int | None) -> Things:
     for x in range(0, 40, 10):
         width, depth, height = rng.uniform([6, 2, 3], [9.5, 4, 8])
         yield "building", slab((width, depth, height), (x + 5, 9 + depth / 2, height / 2))
-    for number, x in enumerate(np.arange(2, 40, 4) + rng.uniform(-1, 1, 10)):
+    for number, along in enumerate(np.arange(2, 40, 4) + rng.uniform(-1, 1, 10)):
         y, height = rng.choice([-1, 1]) * rng.uniform(6.5, 8), rng.uniform(3, 6)
         if number % 2:
-            yield "tree", _thing("tree", rng, height).placed(at=(x, y, 0))
+            yield "tree", _thing("tree", rng, height).placed(at=(along, y, 0))
         else:
-            yield "pole", rod((x, y, 0), (x, y, height), 0.12)
-    for y in (-4.5, -1.5, 1.5, 4.5):
+            yield "pole", rod((along, y, 0), (along, y, height), 0.12)
+    for lane in (-4.5, -1.5, 1.5, 4.5):
         for start in rng.permutation([6, 15, 24, 33])[:2] + rng.uniform(-1, 1, 2):
-            speed = rng.choice([-1, 0, 0, 1]) * rng.uniform(0.8, 1.4)
+            speed = rng.choice([-1, 0, 0, 1]) * rng.uniform(1.5, 2.2)
             car = _thing("car", rng, rng.uniform(1.3, 1.6)).placed(
-                at=(start + speed * (frame or 0), y, 0)
+                at=(start + speed * (frame or 0), lane, 0)
             )
             yield "moving car" if speed and frame is not None else "car", car
 

@@ -36,8 +36,8 @@ from ..geometry.pose import POSES
 from .stitching import in_trained_units, on_points, stitch
 from pointcam.models.storage import (
     BUNDLED_FILE,
-    MODEL_FILE,
     digest,
+    file_to_write,
     model_file,
     read_model_file,
     write_model_file,
@@ -364,8 +364,7 @@ class Model:
 
     def save(self, path: PathLike) -> Path:
         """Write the model to a `.safetensors` file, or into a folder. Return the file's path."""
-        file = Path(path) if Path(path).suffix == ".safetensors" else Path(path, MODEL_FILE)
-        write_model_file(file, *self._contents())
+        write_model_file(file := file_to_write(path), *self._contents())
         self.path = file.resolve()
         return file
 
@@ -384,6 +383,8 @@ def load(
         return model.posed(pose)
     model = BUNDLED_FILE if model is None else model
     tensors, description = read_model_file(model)
+    if "patching" in description:
+        raise InputError(f"{model} reads patches. Give it to normals or clean, as their --model.")
     name = description["backbone"]
     kind, seen = find_backbone(name, "imported backbone called"), tensors.pop("seen").numpy()
     metrics = {pose: tensors.pop(key) for pose in POSES if (key := f"metrics.{pose}") in tensors}

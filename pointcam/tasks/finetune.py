@@ -31,11 +31,13 @@ from pointcam.evaluation.scores import (
     shape_iou,
 )
 from ..models.model import Model, load
+from ..models.patch_model import PATCH_TASKS
 from ..networks.backbone import Backbone
 from ..objectives.supervised import FineTuning
 from ..pictures.clouds import draw_cloud
 from ..pictures.report import Panel, draw_map
 from ..pictures.results import draw_confusion, draw_errors
+from .patch_training import train_on_patches
 from .presets import choose_preset
 from .probe import head_settings
 from .recipes import choose_recipe
@@ -146,6 +148,7 @@ def finetune(
     features: str | Sequence[str] | None = None,
     keep_size: bool | None = None,
     pose: str | None = None,
+    oriented: bool = False,
     scene: bool = False,
     voxel: float | None = None,
     frames: int | None = None,
@@ -170,7 +173,8 @@ def finetune(
     ----------
     task
         "classify", "regress" for labels that are numbers, or "segment" for labels on points.
-        The default is to classify objects, and to segment scenes.
+        The default is to classify objects, and to segment scenes. "normals", "outliers" and
+        "denoise" train a network on patches, for `normals` and `clean`, and give a `PatchModel`.
     model, backbone
         A model to start from, or a backbone to train from nothing. The default is bundled,
         or for scenes a new "sparse" network.
@@ -180,17 +184,29 @@ def finetune(
         Whether the head is told each shape's real radius and height. Regression is, by default.
     pose
         As for `Model.embed`. The new model keeps it, so `predict` needs no telling.
+    oriented
+        For normals, whether the network should also learn which side is out.
     label_field, ignore_labels
         For scenes, as for `load_scenes`.
 
     The other parameters are those of `pretrain`.
     """
-    check_choice("task", "classify" if task is None else task, TASKS)
+    check_choice("task", "classify" if task is None else task, TASKS + PATCH_TASKS)
     if batch_size is not None:
         check_whole("The batch size", batch_size, 2)
     unstated = steps is None and minutes is None
     plan = Plan(steps, 10 if unstated else minutes, seed, device, precision)
     size, segments = choose_preset(preset if isinstance(preset, str) else "tiny"), task == "segment"
+    if task in PATCH_TASKS:
+        refuse_options(
+            {"scene": scene, "features": features, "pose": pose, "labels": labels},
+            "is not for patches. Drop it",
+        )
+        published = size.classic_size == "paper"
+        return train_on_patches(
+            data, out, task, model, backbone, published, oriented, batch_size, plan
+        )  # type: ignore[return-value]
+    refuse_options({"oriented": oriented}, "is for --task normals. Drop it")
     model = None if model is None else load(model)
     reading = {
         "voxel": voxel,
