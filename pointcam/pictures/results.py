@@ -26,7 +26,8 @@ def draw_confusion(axes: Axes, counts: Array, names: Sequence[str]) -> None:
         )
         axes.set_xticks(ticks, [name[:24] for name in names], rotation=90, **style)  # type: ignore[arg-type]
         axes.set_yticks(ticks, [name[:24] for name in names], **style)  # type: ignore[arg-type]
-    for row, column in np.argwhere(counts) if len(names) <= 20 else ():
+    legible = len(names) <= 20 and len(names) * len(str(counts.max())) <= 60
+    for row, column in np.argwhere(counts) if legible else ():
         colour = "white" if shares[row, column] > 0.4 else "black"
         axes.text(column, row, str(counts[row, column]), ha="center", va="center", color=colour)
 
