@@ -77,6 +77,10 @@ class Tiling(Preprocessing):
         """The length that becomes 1, in voxels: the radius of a flat tile."""
         return math.sqrt(self.points / math.pi)
 
+    def suits(self, spacing: float) -> bool:
+        """Whether points with this `spacing` are likely to be in the units of training."""
+        return 0.4 < spacing / self.spacing < 2.5
+
     def require(self, attributes: Sequence[str]) -> None:
         """Refuse a scene that has only these `attributes`, if that is too few."""
         if lacking := [name for name in self.features if name not in attributes]:

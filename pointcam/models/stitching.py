@@ -69,7 +69,8 @@ def in_trained_units(tiling: Tiling, frames: Sequence[Shape], scale: float | Non
             raise InputError(f"The scale is {scale}. Give a positive number, such as 0.3048.")
         return [replace(frame, points=frame.points * scale) for frame in frames]
     spacing = scene_spacing(frames[0].finite().points)
-    if not 0.4 < (ratio := spacing / tiling.spacing) < 2.5:
+    if not tiling.suits(spacing):
+        ratio = spacing / tiling.spacing
         raise InputError(
             f"Its point spacing is {spacing:.3g}, which is {ratio:.3g} times the training data's "
             f"{tiling.spacing:.3g}. If its units differ, give their --scale, such as 0.3048 from "

@@ -76,7 +76,7 @@ def _tiling(start: Model, found: Survey, rows: Array, options: SceneOptions, lar
     ]
     spacing = float(f"{np.median(measured):.3g}")
     if old := start.tiling:
-        if options.voxel is None and not 0.4 < spacing / old.spacing < 2.5:
+        if options.voxel is None and not old.suits(spacing):
             raise InputError(
                 f"The point spacing is {spacing:.3g}, and the model's was {old.spacing:.3g}. "
                 f"Give the --voxel that stands for its {old.voxel:.3g}, in these scenes' units."
