@@ -183,7 +183,7 @@ def scaling(rng):
     jobs = {"normals": ("--method", "pca", "--neighbours", 30), "clean": ("--no-smoothing",)}
     rows, base = {}, sculpted_cloud(2, 10**6).points
     with tempfile.TemporaryDirectory() as folder:
-        for millions in (1, 10):
+        for millions in (1, 1, 10):  # The first pass compiles the kernels.
             copies = np.concatenate([base + [5 * i, 0, 0] for i in range(millions)])
             pointcam.write(
                 scan := Path(folder, "a.ply"), copies + rng.normal(0, 0.001, copies.shape)

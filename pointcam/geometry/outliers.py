@@ -40,9 +40,10 @@ def _evidence(tree: Tree, rows: Array, neighbours: Array) -> Array:
     return np.stack([_mean_distances(tree.points, rows, neighbours), in_sheet], 1, dtype=np.float32)
 
 
-def find_strays(tree: Tree, k: int = 20) -> Array:
-    """Which of the tree's points are outliers."""
+def find_strays(tree: Tree, k: int = 20, suspects: Array | None = None) -> Array:
+    """Which of the tree's points are outliers: the lonely ones, or `suspects`, in no sheet."""
     distances, in_sheet = tree.map(partial(_evidence, tree), k).T
     usual = np.median(distances)
     limit = usual + 4 * 1.4826 * np.median(abs(distances - usual))
-    return (distances > max(limit, 1.3 * usual)) & (in_sheet == 0)
+    lonely = distances > max(limit, 1.3 * usual)
+    return (lonely if suspects is None else suspects) & (in_sheet == 0)

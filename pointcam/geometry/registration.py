@@ -13,7 +13,7 @@ import numpy as np
 
 from ..core.shape import Array
 from .fitting import fit_jets, fit_planes
-from .icp import Surface, free_motions, moved, refine, rigid
+from .icp import Surface, free_motions, moved, refine, rigid, spins
 from .matching import describe, likely_motions, match
 from .noise import measure_noise
 from .outliers import find_strays
@@ -64,6 +64,8 @@ class Alignment(NamedTuple):
         The share that lie on it, of those that come near it.
     freedom
         In how many ways the shared surface could slide on itself.
+    rival
+        The merit of the best motion that is not this one.
     """
 
     transform: Array
@@ -71,6 +73,7 @@ class Alignment(NamedTuple):
     residual: float = 0.0
     agreement: float = 0.0
     freedom: int = 0
+    rival: float = 0.0
 
     @property
     def merit(self) -> float:
@@ -84,9 +87,11 @@ class Alignment(NamedTuple):
             return f"at best {self.overlap:.0%} of it overlaps"
         if self.agreement < 0.9:
             return f"where they meet, only {self.agreement:.0%} of its points agree"
-        return "what they share can slide or turn on itself, like a floor or a vase" * bool(
-            self.freedom
-        )
+        if self.freedom:
+            return "what they share can slide or turn on itself, like a floor or a vase"
+        if self.rival > 0.92 * self.merit:
+            return "it fits equally well in two ways, as parts of a symmetric object do"
+        return ""
 
 
 def judge(source: Scan, target: Scan, transform: Array, cell: float, most: int) -> Alignment:
@@ -122,6 +127,31 @@ def _likely(source: Scan, target: Scan, cell: float) -> list[Array]:
     return likely_motions(first.points[rows], second.points[partners], cell)
 
 
+def _distinct(tried: list[Alignment], points: Array, cell: float) -> list[Alignment]:
+    """Best first, without any that puts `points` where a better one does."""
+    kept: list[Alignment] = []
+    for each in sorted(tried, key=lambda each: -each.merit):
+        gaps = (moved(points, each.transform - other.transform) for other in kept)
+        if all(np.linalg.norm(gap, axis=1).mean() > 3 * cell for gap in gaps):
+            kept.append(each)
+    return kept
+
+
+def _search(source: Scan, target: Scan, starts: list[Array], cell: float) -> Alignment:
+    step = 1 + len(source.surface.points) // 2000
+    points, normals = source.surface.points[::step], source.surface.normals[::step]
+    tried = [judge(source, target, start, cell, 600) for start in starts]
+    lead = max(tried, key=lambda each: each.merit).transform
+    # A mug's body fits at any turn, and only its handle tells which is right.
+    if len(shared := target.surface.pair(moved(points, lead), cell)[0]) >= 6:
+        turned = lead @ spins(points[shared], normals[shared])
+        tried += [judge(source, target, start, cell, 600) for start in turned]
+    finalists = _distinct(tried, points, cell)[:4]
+    closely = [judge(source, target, each.transform, cell, 6000) for each in finalists]
+    best, *others = _distinct(closely, points, cell)
+    return best._replace(rival=others[0].merit) if others else best
+
+
 def register(source: Scan, target: Scan, search: bool = True) -> Alignment:
     """The best motion from the points that made `source` to those that made `target`.
 
@@ -132,16 +162,13 @@ def register(source: Scan, target: Scan, search: bool = True) -> Alignment:
         *(s.cell_for(12_000) for s in (source, target)),
     )
     as_given = rigid(np.eye(3), source.centre - target.centre)
-    starts = [as_given, *(_likely(source, target, cell) if search else [])]
-    tried = [judge(source, target, start, cell, 600) for start in starts]
-    finalists = sorted(tried, key=lambda each: each.merit)[-4:]
-    best = max(
-        (judge(source, target, each.transform, cell, 6000) for each in finalists),
-        key=lambda each: each.merit,
-    )
-    if best.fault:  # Scans that agree where they lie were aligned already, whatever could slide.
-        unmoved = judge(source, target, as_given, cell, 6000)._replace(freedom=0)
-        shift = moved(source.surface.points, unmoved.transform - as_given)
-        best = best if unmoved.fault or np.linalg.norm(shift, axis=1).mean() > 3 * cell else unmoved
+    best = refined = judge(source, target, as_given, cell, 6000)
+    if search:
+        best = _search(source, target, [as_given, *_likely(source, target, cell)], cell)
+    # Scans that agree where they lie were aligned already, whatever could slide.
+    unmoved = refined._replace(freedom=0)
+    shift = np.linalg.norm(moved(source.surface.points, refined.transform - as_given), axis=1)
+    if best.fault and not unmoved.fault and shift.mean() < 3 * cell:
+        best = unmoved
     whole = rigid(np.eye(3), target.centre) @ best.transform @ rigid(np.eye(3), -source.centre)
     return best._replace(transform=whole)

@@ -18,22 +18,25 @@ from ..core.shape import Array, Shape, join
 from ..geometry.noise import measure_noise
 from ..geometry.outliers import find_strays
 from ..geometry.smoothing import smoothing_moves, without_shrinking
-from .scans import SurfaceResult, deliver, read_scans, tree_of
+from .scans import SurfaceResult, deliver, read_scans, suits_networks, tree_of
 
 # %% ../../nbs/13_surfaces/03_cleaning.ipynb #37c6414d
 def surface_points(shape: Shape, network: Any = None) -> Array:
     """Which of a shape's points are no strays, by the statistical rule or by a `network`."""
     tree = tree_of(shape)
-    return ~(network.answers(tree)[:, 0] > 0.5 if network else find_strays(tree))[tree.owners]
+    suspects = network.answers(tree)[:, 0] > 0.5 if network else None
+    return ~find_strays(tree, suspects=suspects)[tree.owners]
 
 
 def smoothed(shape: Shape, network: Any = None) -> Shape:
     """The shape with its points moved onto their jets, or as a `network` says."""
-    tree = tree_of(shape)
+    noise = measure_noise(tree := tree_of(shape))
     if network:
         moves = without_shrinking(tree, network.answers(tree), 100)
+        lengths = np.linalg.norm(moves, axis=1, keepdims=True)
+        moves *= np.minimum(1, 4 * noise.spread / (lengths + 1e-300))
     else:
-        moves = smoothing_moves(tree, max(10, round(0.7 * measure_noise(tree).neighbours)))
+        moves = smoothing_moves(tree, max(10, round(0.7 * noise.neighbours)))
     return replace(shape, points=shape.points + moves[tree.owners])
 
 
@@ -72,19 +75,20 @@ def clean(
     Parameters
     ----------
     method
-        "statistical", which also smooths by jets, or "pointcleannet".
+        "pointcleannet", the default from 1,000 points to under 100,000, or "statistical", which
+        smooths by jets.
     keep_outliers, no_smoothing
         Leave out one of the two steps.
     model
         A run of `finetune --task outliers` or `denoise`, or a list of both, for the bundled ones.
     """
     models = [*model] if isinstance(model, list | tuple) else [] if model is None else [model]
-    method = method or ("pointcleannet" if models else "statistical")
-    check_choice("method", method, ["statistical", "pointcleannet"])
+    check_choice("method", method or "statistical", ["statistical", "pointcleannet"])
     if models and method == "statistical":
         raise InputError("--model is for PointCleanNet. Drop it, or drop --method.")
-    networks = _networks(models, device) if method == "pointcleannet" else {}
     shape = join([*read_scans(scans, out).values()])
+    method = method or ("pointcleannet" if models or suits_networks(shape) else "statistical")
+    networks = _networks(models, device) if method == "pointcleannet" else {}
     kept = (
         np.ones(len(shape.points), bool)
         if keep_outliers

@@ -20,7 +20,7 @@ from ..geometry.fitting import FITS
 from ..geometry.noise import measure_noise
 from ..geometry.orientation import orient
 from ..geometry.tree import Tree
-from .scans import SurfaceResult, deliver, read_scans, tree_of
+from .scans import SurfaceResult, deliver, read_scans, suits_networks, tree_of
 
 # %% ../../nbs/13_surfaces/02_normals.ipynb #a8440a37
 @dataclass(frozen=True, repr=False)
@@ -76,7 +76,8 @@ def normals(
     ----------
     method
         "pca", "jet", "sphere" or "pcpnet". A jet also gives the fields "curvature_max" and
-        "curvature_min", which are positive on a bulge.
+        "curvature_min", which are positive on a bulge. The default is "pcpnet" from 1,000 points
+        to under 100,000, and otherwise "jet".
     neighbours
         How many points a fit reads. By default the noise decides.
     viewpoint
@@ -84,14 +85,15 @@ def normals(
     model
         A run of `finetune --task normals`, in place of the bundled PCPNet.
     """
-    method = method or ("pcpnet" if neighbours is None else "jet")
+    shape = join([*read_scans(scans, out).values()])
+    learned = model is not None or (neighbours is None and suits_networks(shape))
+    method = method or ("pcpnet" if learned else "jet")
     check_choice("method", method, [*FITS, "pcpnet"])
     if neighbours is not None:
         check_whole("The number of neighbours", neighbours, 3 if method == "pca" else 6)
     if (neighbours if method == "pcpnet" else model) is not None:
         raise InputError("--model is for PCPNet, and --neighbours for the other methods. Drop one.")
     place = None if viewpoint is None else _place(viewpoint)
-    shape = join([*read_scans(scans, out).values()])
     noise = measure_noise(tree := tree_of(shape))
     k = neighbours or noise.neighbours * (2 if method == "sphere" else 1)
     found, oriented = _estimates(tree, method, k, model, device)

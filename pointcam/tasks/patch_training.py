@@ -32,8 +32,7 @@ from ..networks.pcpnet import PCPNet, PCPNetSettings
 from ..objectives.objective import OptimiserSettings
 from ..objectives.patches import PatchLearning
 from ..pictures.report import draw_curves, write_report
-from .starting import held_run, run_paths
-from ..training.loop import train
+from .starting import held_run, run_paths, train_model
 from ..training.plan import Plan
 
 # %% ../../nbs/05_tasks/27_patch_training.ipynb #111d9af2
@@ -224,10 +223,9 @@ def train_on_patches(
                 load_patch_model(run.folder, task), summary=PatchSummary(**summary | run_paths(run))
             )
         before = _score(model, testing)
-        history = train(
-            PatchLearning(model, rates), _batches(model, learning, size, plan.seed), plan, [], run
-        )
-        model.origin = {"seed": plan.seed, "steps": history.step, "data": settings["data"]}
+        model.origin = {"seed": plan.seed, "data": settings["data"]}
+        source = _batches(model, learning, size, plan.seed)
+        history = train_model(model, PatchLearning(model, rates), source, plan, [], run)
         model.summary = PatchSummary(
             {"normals": "RMS angle", "outliers": "F1", "denoise": "distance, over that before"}[
                 task

@@ -27,6 +27,7 @@ from ..devices.choosing import choose_device, seeded
 from ..devices.processes import from_first, rank, require_same_data
 from ..geometry.balls import point_spacing
 from ..models.model import Model, load
+from ..models.patch_model import PatchModel
 from ..models.storage import MODEL_FILE, digest
 from ..networks.backbone import Backbone
 from ..networks.catalogue import find_backbone
@@ -193,7 +194,7 @@ def finished_model(
 
 
 def train_model(
-    model: Model,
+    model: Model | PatchModel,
     objective: Objective,
     source: BatchSource,
     plan: Plan,

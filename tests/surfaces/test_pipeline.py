@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 import pointcam
 from pointcam import InputError, Shape
 from pointcam.cli import app
+from pointcam.data.procedural import procedural_cloud, procedural_mesh
 from pointcam.data.sculptures import sculpted_cloud, spoiled
 from pointcam.geometry.tree import Tree
 
@@ -83,9 +84,24 @@ def test_cleaning_keeps_order_attributes_and_size(method, command, tmp_path):
 
 
 @pytest.mark.parametrize("extent", [[1, 1, 0], [1, 0, 0]])
-def test_cleaning_leaves_a_clean_patch_or_line_alone(extent):
-    points = np.random.default_rng(0).random((800, 3)) * extent
-    assert_allclose(pointcam.clean(points).shape.points, points, atol=1e-5)
+@pytest.mark.parametrize("count, method", [(800, "statistical"), (1200, "pointcleannet")])
+def test_cleaning_leaves_a_clean_patch_or_line_alone(extent, count, method):
+    result = pointcam.clean(points := np.random.default_rng(0).random((count, 3)) * extent)
+    assert result.method == method
+    assert_allclose(result.shape.points, points, atol=1e-5)
+
+
+def test_cleaning_keeps_the_far_rings_of_a_spinning_scanner():
+    rings = np.outer(np.geomspace(2, 30, 12), np.exp(2j * np.pi * np.arange(300) / 300)).ravel()
+    heights = np.random.default_rng(0).normal(0, 0.01, len(rings))
+    assert pointcam.clean(np.stack([rings.real, rings.imag, heights], axis=1)).removed == 0
+
+
+def test_the_halves_of_a_mug_fit_in_many_ways_and_are_refused():
+    points = procedural_cloud("mug", 1, 12_000).points
+    height = points[:, 0].argsort().argsort() / len(points)
+    with pytest.raises(pointcam.JobError, match="could not be aligned"):
+        pointcam.align([points[height < 0.45], points[height > 0.55] + 9])
 
 
 @pytest.fixture(scope="module")
@@ -201,8 +217,6 @@ def test_the_pcpnet_layout_trains_normals_and_curvatures(options, command, tmp_p
 
 @pytest.mark.parametrize("task", ["outliers", "denoise"])
 def test_meshes_teach_cleaning(task):
-    from pointcam.data.procedural import procedural_mesh
-
     mesh = replace(procedural_mesh("vase"), labels=None)
     model = pointcam.finetune([mesh], task=task, steps=1, batch_size=4)
     assert pointcam.clean(ball(), model=model).method == "pointcleannet"
