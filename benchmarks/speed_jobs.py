@@ -1,19 +1,14 @@
-"""Each job, through the library and the command. No time depends on how well a model is trained."""
+"""The parts of each job, through the library. No time depends on how well a model is trained."""
 
-import os
 import runpy
-import shutil
-import statistics
-import time
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import torch
-from measuring import command, compared, needed, python, race, versus
+from measuring import compared, needed, race, versus
 
 import pointcam
-from pointcam.data.designs import DESIGNS
 from pointcam.data.procedural import procedural_cloud
 from pointcam.evaluation.probing import standardise
 from pointcam.evaluation.svm import LinearSVM
@@ -104,83 +99,3 @@ def parts(folder):
         )
         row = versus(partial(paper.embed, clouds), "the plain form, given its patches", peer, 5)
         yield f"Embedding raw points with `paper`, a batch of {count}", row
-
-
-def write_clouds(folder, count):
-    for i in range(count):
-        name = list(DESIGNS)[i % len(DESIGNS)]
-        pointcam.write(folder / name / f"{i}.ply", procedural_cloud(name, i, 2048).points)
-
-
-def both_ways(name, data, cold=True, **options):
-    """One job by command, with an empty cache and a full one, and by its function."""
-
-    def clear():
-        if (out := options.get("out")) and out.is_dir():
-            shutil.rmtree(out)
-
-    line = [name, data]
-    for key, value in options.items():
-        line += [f"--{key}", *[value] * (value is not True)]
-    shutil.rmtree(os.environ["POINTCAM_CACHE"], ignore_errors=True)
-    runs = [clear() or command(*line) for _ in range(1 + cold)]
-    clear()
-    call, start = getattr(pointcam, name), time.perf_counter()
-    call(data, **options)
-    return {
-        "seconds": runs[-1]["wall_seconds"],
-        "library_seconds": time.perf_counter() - start,
-        **({"cold_seconds": runs[0]["wall_seconds"]} if cold else {}),
-        "peak_gb": max(run["peak_gb"] for run in runs),
-    }
-
-
-def start_up(folder, model):
-    line = "embed", next((folder / "300").glob("*/*")), "--model", model, "--out", folder / "a.npz"
-    turns = [
-        (command(*line)["wall_seconds"], python("-c", "import torch; print({})")["wall_seconds"])
-        for _ in range(7)
-    ]
-    ours, bare = map(statistics.median, zip(*turns, strict=True))
-    cold = command(*line, env=os.environ | {"NUMBA_CACHE_DIR": str(folder / "kernels")})
-    return {
-        "seconds": ours,
-        "cold_seconds": cold["wall_seconds"],
-        "peak_gb": cold["peak_gb"],
-        "note": f"`import torch` takes {bare:.2f} s. Cold compiles the kernels",
-    }
-
-
-def commands(folder):
-    """Whole commands with `tiny`, on folders of PLY clouds of 2,048 points, one run each. A cold
-    run has no cached samples. "In Python" is the function of the same name, with its imports done.
-    Training takes 20 steps."""
-    run, index, shapes = folder / "run", folder / "index.npz", pointcam.procedural_dataset(120)
-    pointcam.finetune(shapes, run, backbone="transformer", steps=3)
-    for count in (300, 3000):
-        write_clouds(data := folder / str(count), count)
-        jobs = {
-            "embed": {"model": run, "out": index},
-            "probe": {"model": run},
-            "predict": {"model": run, "out": folder / "labels.csv"},
-            "fewshot": {"model": run, "frozen": True, "shots": 5},
-            "pretrain": {"out": folder / "pretrained", "steps": 20},
-            "finetune": {"model": run, "out": folder / "tuned", "steps": 20},
-        }
-        for name, options in jobs.items():
-            yield f"`{name}`, {count:,} files", both_ways(name, data, **options)
-        query = next(data.glob("*/*"))
-        yield f"`search`, {count:,} files", both_ways("search", query, False, index=index)
-        yield (
-            f"`embed --pose any`, {count:,} files",
-            both_ways("embed", data, False, out=index, pose="any"),
-        )
-        yield f"`duplicates`, {count:,} files", both_ways("duplicates", index, False)
-    yield "`embed`, one small file", start_up(folder, run)
-
-    pointcam.finetune(shapes, folder / "parts", task="segment", backbone="transformer", steps=3)
-    for count in (10**4, 10**6):
-        pointcam.write(cloud := folder / "cloud.ply", procedural_cloud("chair", 1, count).points)
-        options = {"model": folder / "parts", "out": folder / "labelled.ply"}
-        yield f"`predict`, parts of {count:,} points", both_ways("predict", cloud, False, **options)
-        yield f"`show`, {count:,} points", both_ways("show", cloud, False, out=folder / "a.png")

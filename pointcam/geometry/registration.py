@@ -65,7 +65,7 @@ class Alignment(NamedTuple):
     freedom
         In how many ways the shared surface could slide on itself.
     rival
-        The merit of the best motion that is not this one.
+        The merit of the best other motion, as a share of this one's.
     """
 
     transform: Array
@@ -89,7 +89,7 @@ class Alignment(NamedTuple):
             return f"where they meet, only {self.agreement:.0%} of its points agree"
         if self.freedom:
             return "what they share can slide or turn on itself, like a floor or a vase"
-        if self.rival > 0.92 * self.merit:
+        if self.rival > 0.92:
             return "it fits equally well in two ways, as parts of a symmetric object do"
         return ""
 
@@ -149,7 +149,10 @@ def _search(source: Scan, target: Scan, starts: list[Array], cell: float) -> Ali
     finalists = _distinct(tried, points, cell)[:4]
     closely = [judge(source, target, each.transform, cell, 6000) for each in finalists]
     best, *others = _distinct(closely, points, cell)
-    return best._replace(rival=others[0].merit) if others else best
+    # The other scan may have parts that this one contradicts.
+    back = judge(target, source, np.linalg.inv(best.transform), cell, 6000).agreement
+    rival = others[0].merit / max(best.merit, 1e-9) if others else 0.0
+    return best._replace(agreement=min(best.agreement, back), rival=rival)
 
 
 def register(source: Scan, target: Scan, search: bool = True) -> Alignment:
