@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from .tasks.demo import demo as demo
     from .tasks.duplicates import duplicates as duplicates
     from .tasks.embed import embed as embed
+    from .tasks.embedder import Embedder as Embedder
+    from .tasks.export import export as export
     from .tasks.fewshot import fewshot as fewshot
     from .tasks.finetune import finetune as finetune
     from .tasks.index import load_index as load_index
@@ -43,6 +45,7 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "Dataset": "data.dataset",
+    "Embedder": "tasks.embedder",
     "InputError": "core.errors",
     "JobError": "core.errors",
     "Model": "models.model",
@@ -54,6 +57,7 @@ _MODULES = {
     "duplicates": "tasks.duplicates",
     "embed": "tasks.embed",
     "explore_masks": "tasks.show",
+    "export": "tasks.export",
     "fewshot": "tasks.fewshot",
     "finetune": "tasks.finetune",
     "info": "tasks.info",

@@ -6,8 +6,8 @@
 __all__ = ['app', 'Data', 'Labels', 'FileColumn', 'LabelColumn', 'Up', 'NoLabels', 'Model', 'Pose', 'Steps', 'Minutes',
            'BatchSize', 'Seed', 'Device', 'Devices', 'Precision', 'Preset', 'Backbone', 'Features', 'Scene', 'Voxel',
            'Frames', 'KeepSize', 'RunFolder', 'Json', 'Scans', 'CloudOut', 'NormalsMethod', 'demo', 'info', 'pretrain',
-           'embed', 'probe', 'finetune', 'fewshot', 'predict', 'search', 'duplicates', 'show', 'normals', 'clean',
-           'align', 'reconstruct', 'ablate', 'reproduce', 'main']
+           'embed', 'probe', 'finetune', 'fewshot', 'predict', 'search', 'duplicates', 'show', 'export', 'normals',
+           'clean', 'align', 'reconstruct', 'ablate', 'reproduce', 'main']
 
 # %% ../nbs/14_cli.ipynb #41a294a5
 import gc
@@ -21,6 +21,8 @@ import typer
 
 import pointcam
 from .core.errors import InputError, JobError
+from .core.files import PathLike
+from .core.wildcards import matches, select
 
 # %% ../nbs/14_cli.ipynb #ce335168
 app = typer.Typer(
@@ -32,10 +34,19 @@ app = typer.Typer(
 )
 
 
+def _one(paths: list[Path]) -> PathLike:
+    """One path, whether or not a shell has expanded its wildcards."""
+    found = [path for each in paths for path in matches(each)]
+    return found[0] if len(found) == 1 else select(found)
+
+
 def _run(task: Callable[..., Any], arguments: dict[str, Any]) -> None:
     given = {name: value for name, value in arguments.items() if value is not None}
     as_json = given.pop("as_json")
     try:
+        for name in ("data", "query"):
+            if isinstance(given.get(name), list | tuple):
+                given[name] = _one(given[name])
         result = task(**given)
     except (InputError, JobError, OSError) as error:
         kind = InputError if isinstance(error, InputError) else type(error)
@@ -53,7 +64,7 @@ def _option(text: str, *names: str, metavar: str | None = None) -> Any:
     return typer.Option(*names, help=text, metavar=metavar, show_default=False)
 
 
-Data = Annotated[Path, typer.Argument(help="A file or a folder of shapes.", show_default=False)]
+Data = Annotated[list[Path], typer.Argument(help="A folder, files, or a pattern such as *.stl.")]
 Labels = Annotated[Path | None, _option("A table of files and their labels: CSV or .xlsx.")]
 FileColumn = Annotated[str | None, _option("The table's column of files.")]
 LabelColumn = Annotated[str | None, _option("The table's column of labels.")]
@@ -341,7 +352,7 @@ def duplicates(
 
 @app.command()
 def show(
-    data: Annotated[Path, typer.Argument(help="A file, a folder, or a run, to see its masks.")],
+    data: Annotated[list[Path], typer.Argument(help="Files, a folder, or a run for its masks.")],
     out: Annotated[Path, _option("The .png or .html file to write.")],
     values: Annotated[str | None, _option("Colour by labels, normals, or another column.")] = None,
     model: Annotated[Path | None, _option("Colour by this model's features or parts.")] = None,
@@ -354,7 +365,17 @@ def show(
 
     _run(lambda **given: pointcam.show(**given) and Shown(str(out)), arguments)
 
-# %% ../nbs/14_cli.ipynb #88c9e97d
+# %% ../nbs/14_cli.ipynb #5ff6cd4d
+@app.command()
+def export(
+    out: Annotated[Path, _option("The .onnx file to write.")],
+    model: Model = None,
+    as_json: Json = False,
+) -> None:
+    """Write a model as an ONNX graph that reads raw points."""
+    _run(pointcam.export, locals())
+
+
 Scans = Annotated[list[Path], typer.Argument(help="One or more clouds.", show_default=False)]
 CloudOut = Annotated[Path, _option("The file to write.")]
 NormalsMethod = Annotated[

@@ -13,7 +13,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..core.files import PathLike
 from ..core.shape import Shape
+from ..core.wildcards import Selection
 from .dataset import SPLITS, Skipped
 from ..formats.files import FORMATS, UP_AXES, why_unreadable
 
@@ -78,10 +80,22 @@ def _walk(folder: str, inside: str, above: set[str], lost: list[Skipped]) -> Ite
             yield from _walk(item.path, f"{inside}{item.name}/", above, lost)
 
 
-def find_files(root: Path) -> tuple[list[Entry], list[Skipped], dict[str, int]]:
+def _selected(chosen: Selection, lost: list[Skipped]) -> list[str]:
+    ids = set[str]()
+    for path in chosen.paths:
+        id = path.relative_to(chosen.folder).as_posix()
+        if not _STRAY.match(path.name):
+            ids.update(_walk(str(path), f"{id}/", set(), lost) if path.is_dir() else [id])
+    return sorted(ids, key=lambda id: id.split("/"))
+
+
+def find_files(root: PathLike) -> tuple[list[Entry], list[Skipped], dict[str, int]]:
     """The files that may be shapes, the folders that are closed, and foreign files by suffix."""
     lost: list[Skipped] = []
-    entries = [entry_for(root / id, id) for id in _walk(str(root), "", set(), lost)]
+    ids = (
+        _selected(root, lost) if isinstance(root, Selection) else _walk(str(root), "", set(), lost)
+    )
+    entries = [entry_for(Path(root, id), id) for id in ids]
     suffixes = Counter(entry.suffix for entry in entries)
     foreign = {suffix: count for suffix, count in suffixes.items() if why_unreadable(suffix)}
     if suffixes[".bin"] and suffixes[".gltf"]:

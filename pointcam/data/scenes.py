@@ -7,7 +7,7 @@ __all__ = ['label_column', 'Scenes', 'holds_scenes', 'load_scenes']
 
 # %% ../../nbs/09_data/20_scenes.ipynb #3930c591
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -16,12 +16,14 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import InputError, check_choice
+from ..core.files import PathLike
 from ..core.output import listed
 from ..core.sample import TURNS, upright
 from ..core.shape import Array, Shape
+from ..core.wildcards import expanded
 from .dataset import Dataset, Skipped
 from .folders import entry_for, find_files, read_places
-from .loading import as_shape, is_one_shape, is_path
+from .loading import as_shape, is_path, items_of
 from .scene_layouts import Layout, Scene, find_layout, read_stored
 from ..formats.columns import as_labels, find_roles, plain_name
 
@@ -124,11 +126,11 @@ def _natural(scene: Scene) -> list[Any]:
     return [scene.sequence, *(int(part) if i % 2 else part for i, part in enumerate(parts))]
 
 
-def _in_files(root: Path) -> Scenes:
-    if not root.exists():
+def _in_files(given: PathLike) -> Scenes:
+    if not (root := Path(given)).exists():
         raise InputError(f"{root}: There is no such file. Check the path.")
     entries, lost, foreign = (
-        find_files(root) if root.is_dir() else ([entry_for(root, root.name)], [], {})
+        find_files(given) if root.is_dir() else ([entry_for(root, root.name)], [], {})
     )
     if found := find_layout(entries):
         return Scenes(found[1], found[0], skipped=lost)
@@ -148,8 +150,8 @@ def _given(number: int, item: Any) -> Scene:
 
 def holds_scenes(data: object) -> bool:
     """Whether `data` is scenes without being told so: a published layout, or `Scenes`."""
-    if is_path(data) and Path(str(data)).exists():
-        return _in_files(Path(str(data))).layout is not None
+    if is_path(found := expanded(data)) and Path(found).exists():
+        return _in_files(found).layout is not None
     return isinstance(data, Scenes)
 
 
@@ -178,10 +180,9 @@ def load_scenes(
     if isinstance(data, Scenes):
         found = data
     elif is_path(data):
-        found = _in_files(Path(data))
+        found = _in_files(expanded(data))
     else:
-        items: Sequence[Any] = [data] if is_one_shape(data) else data
-        found = Scenes([_given(*pair) for pair in enumerate(items)])
+        found = Scenes([_given(*pair) for pair in enumerate(items_of(data))])
     if not found.scenes:
         where = data if is_path(data) else "The list"
         raise InputError(f"{where} holds no scenes. Give LAS, LAZ or PLY files.")

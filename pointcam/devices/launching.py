@@ -74,10 +74,13 @@ def _start(number: int, count: int, folder: str, device: str) -> subprocess.Pope
     settings = {
         **dict.fromkeys(["RANK", "LOCAL_RANK"], number),
         **dict.fromkeys(["WORLD_SIZE", "LOCAL_WORLD_SIZE"], count),
-        **dict.fromkeys(["GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"], socket.if_indextoname(1)),
         "OMP_NUM_THREADS": max(1, torch.get_num_threads() // count),
         "PYTHONPATH": os.pathsep.join(sys.path),
     }
+    if os.name == "posix":  # There the first interface is the loopback.
+        settings |= dict.fromkeys(
+            ["GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"], socket.if_indextoname(1)
+        )
     code = "import sys; from pointcam.devices.launching import serve; serve(*sys.argv[1:])"
     return subprocess.Popen(
         [sys.executable, "-c", code, folder, device],

@@ -14,6 +14,7 @@ from numba import njit
 from torch import Tensor
 
 from ..core.shape import Array
+from ..devices.choosing import suits_kernels
 from .grouping import neighbour_rows, take_rows
 from .links import Links, full_precision
 from .neighbours import nearest_neighbours, smallest_columns
@@ -81,7 +82,7 @@ def feature_rows(features: Tensor, k: int) -> Tensor:
     ones = torch.ones_like(squares)
     left, right = torch.cat([x, squares, ones], dim=2), torch.cat([-2 * x, ones, squares], dim=2)
     with torch.autocast(x.device.type, enabled=False):
-        if not x.is_cpu:
+        if not suits_kernels(x):
             return (left @ right.mT).topk(k, largest=False).indices
         for a, b in zip(left, right, strict=True):  # One cloud's table stays in the cache.
             found.append(smallest_columns((a @ b.T).abs_().float().numpy(), k))

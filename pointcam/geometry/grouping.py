@@ -13,6 +13,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..core.batch import Batch
+from ..devices.choosing import suits_kernels
 from .neighbours import nearest_neighbours
 from .portable import torch_farthest_points, torch_nearest_neighbours
 from .sampling import farthest_points
@@ -33,7 +34,7 @@ def clouds_of(batch: Batch) -> Tensor:
 
 def take_rows(values: Tensor, rows: Tensor) -> Tensor:
     """Index each of `(clouds, n, channels)` by its own `rows`, `(clouds, ...)`."""
-    starts = torch.arange(len(values), device=values.device)[:, None] * values.shape[1]
+    starts = torch.arange(values.shape[0], device=values.device)[:, None] * values.shape[1]
     flat = (rows.flatten(1) + starts).flatten()
     return values.flatten(0, 1).index_select(0, flat).view(*rows.shape, -1)
 
@@ -41,7 +42,7 @@ def take_rows(values: Tensor, rows: Tensor) -> Tensor:
 def choose_centres(clouds: Tensor, count: int, first: Tensor | None = None) -> Tensor:
     """The `count` rows of each cloud in a farthest-point sample that starts at `first`."""
     points = clouds[..., :3].detach()
-    if not clouds.is_cpu:
+    if not suits_kernels(clouds):
         return take_rows(clouds, torch_farthest_points(points, count, first))
     start = None if first is None else first.numpy()
     return take_rows(clouds, torch.from_numpy(farthest_points(points.numpy(), count, start)))
@@ -50,7 +51,7 @@ def choose_centres(clouds: Tensor, count: int, first: Tensor | None = None) -> T
 def neighbour_rows(clouds: Tensor, queries: Tensor, k: int) -> Tensor:
     """The indices, `(clouds, queries, k)`, of the points nearest to each query."""
     points, places = clouds[..., :3].detach(), queries[..., :3].detach()
-    if not clouds.is_cpu:
+    if not suits_kernels(clouds):
         return torch_nearest_neighbours(points, places, k)
     return torch.from_numpy(nearest_neighbours(points.numpy(), places.numpy(), k))
 

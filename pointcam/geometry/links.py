@@ -14,6 +14,7 @@ from numba import njit
 from torch import Tensor
 
 from ..core.shape import Array
+from ..devices.choosing import suits_kernels
 
 # %% ../../nbs/01_geometry/15_links.ipynb #e70c526d
 class Links(NamedTuple):
@@ -93,7 +94,7 @@ class _Sum(torch.autograd.Function):
 def linked_sum(values: Tensor, links: Links, weights: Tensor | None = None) -> Tensor:
     """For each target, the sum of its sources' rows of `values`, each times its link's weight."""
     values = full_precision(values)
-    if not values.is_cpu:
+    if not suits_kernels(values):
         return _plain_sum(values, links, weights)
     weights = values.new_ones(len(links.sources)) if weights is None else weights.to(values.dtype)
     return _Sum.apply(values, links, weights)
@@ -101,7 +102,7 @@ def linked_sum(values: Tensor, links: Links, weights: Tensor | None = None) -> T
 
 def add_rows(sums: Tensor, targets: Tensor, rows: Tensor) -> None:
     """Add each of `rows` to its row of `sums`, in place and with no gradient."""
-    if sums.is_cpu:
+    if suits_kernels(sums):
         _add(rows.numpy(), None, targets.numpy(), None, sums.numpy())
     else:
         sums.index_add_(0, targets, rows)
@@ -149,7 +150,7 @@ class _Max(torch.autograd.Function):
 
 def linked_max(values: Tensor, links: Links) -> Tensor:
     """For each target, which must have a link, the largest of its sources' `values`."""
-    if values.is_cpu:
+    if suits_kernels(values):
         return _Max.apply(full_precision(values), links)
     offers = values.index_select(0, links.sources)
     best, targets = values.new_zeros(links.count, values.shape[1]), links.targets[:, None]

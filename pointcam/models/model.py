@@ -8,7 +8,6 @@ __all__ = ['Model', 'load']
 # %% ../../nbs/08_models/03_model.ipynb #3316940b
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,18 +21,17 @@ from ..core.files import PathLike
 from ..core.memory import reusing_memory
 from ..core.output import progress_bar
 from ..core.sample import Sample
-from ..core.shape import Array, Shape
+from ..core.shape import Array
 from ..data.dataset import Dataset
-from ..data.loading import Data, is_one_shape, is_path, load_dataset
+from ..data.loading import Data, in_files, is_one_shape, load_dataset
 from ..data.preprocessing import Preprocessing, spread_out
-from ..data.scenes import Scenes, load_scenes
-from ..data.tiling import Tiling, usable_attributes
+from ..data.tiling import Tiling
 from ..devices.choosing import choose_device, seeded
 from ..devices.lanes import side_by_side
-from ..formats.files import about
 from ..geometry.grouping import clouds_of
 from ..geometry.pose import POSES
-from .stitching import in_trained_units, on_points, stitch
+from .graph import PointEncoder
+from .scene_reader import SceneReader
 from pointcam.models.storage import (
     BUNDLED_FILE,
     digest,
@@ -48,11 +46,7 @@ from ..networks.backbone import Backbone, fit_statistics
 from ..networks.catalogue import find_backbone
 from ..networks.heads import CONTEXT, Head, HeadSettings, ShapeHead, build_head
 
-# %% ../../nbs/08_models/03_model.ipynb #ad864052
-def _in_files(data: Data) -> bool:
-    return is_path(data) or (isinstance(data, list | tuple) and all(map(is_path, data)))
-
-
+# %% ../../nbs/08_models/03_model.ipynb #0da4d0ca
 @dataclass(eq=False, repr=False)
 class Model:
     """A network that is ready to use.
@@ -169,7 +163,7 @@ class Model:
         Parameters
         ----------
         data
-            A path, a list of paths or clouds, `(n, 3)`, `(shapes, n, 3)`, a `Shape` or a `Dataset`.
+            Paths, arrays or other libraries' geometry, as for `load_dataset`.
         up
             The shapes' up axis: "x", "y" or "z".
         pose
@@ -198,8 +192,7 @@ class Model:
         `scale` turns their units into those of training.
         """
         if self.tiling:
-            features = self.backbone.eval().point_features
-            return self._each_scene(data, up, scale, partial(self._over_scene, features))
+            return self.scene_reader().each(data, up, scale, self.scene_reader().features)
 
         def describe(sample: Sample, points: Array) -> Array:
             posed = self.posed(pose)
@@ -212,49 +205,19 @@ class Model:
     def _each_shape(
         self, data: Data, up: str | None, work: Callable[[Sample, Array], Array]
     ) -> Array | list[Array]:
-        dataset, results = self.dataset_for(data, up=up), []
+        dataset, results, stored = self.dataset_for(data, up=up), [], in_files(data)
         for sample, source in zip(dataset.samples, dataset.sources, strict=True):
-            results.append(
-                work(sample, (source().finite() if _in_files(data) else source()).points)
-            )
+            results.append(work(sample, (source().finite() if stored else source()).points))
         return results[0] if is_one_shape(data) else results
 
-    def frames_of(self, scenes: Scenes, row: int, shape: Shape, scale: float | None) -> list[Shape]:
-        """A scene's `shape` as this model reads it: upright, in its units, with earlier frames."""
+    def scene_reader(self) -> SceneReader:
+        """What runs a model for scenes over whole ones."""
         assert self.tiling
-        frames = scenes.frames(row, shape, self.tiling.frames)
-        with about(scenes.scenes[row].id):
-            self.tiling.require(usable_attributes(shape))
-            return in_trained_units(self.tiling, frames, scale)
+        return SceneReader(self.tiling, self.backbone, self.head)
 
-    def _each_scene(
-        self, data: Data, up: str | None, scale: float | None, work: Callable[[list[Shape]], Array]
-    ) -> Array | list[Array]:
-        scenes, results = load_scenes(data, up=up, usual_up=self.preprocessing.up), []
-        for row, scene in enumerate(scenes.scenes):
-            shape = scene.read().finite() if _in_files(data) else scene.read()
-            results.append(work(self.frames_of(scenes, row, shape, scale)))
-        return results[0] if not isinstance(data, Scenes) and is_one_shape(data) else results
-
-    def _over_scene(
-        self, work: Callable[[Batch], torch.Tensor], frames: list[Shape], best: bool = False
-    ) -> Array:
-        assert self.tiling
-        voxels = self.tiling.voxels(frames)
-        values = stitch(self.tiling, voxels, work, self.device)
-        return (
-            on_points(values.argmax(axis=1), voxels, -1)
-            if best
-            else on_points(values, voxels, np.nan)
-        )
-
-    def _tile_probabilities(self, batch: Batch) -> torch.Tensor:
-        sizes = batch.points.new_zeros(len(batch), 2)
-        return self.require_head()(self.backbone.eval(), batch, sizes).softmax(dim=2)
-
-    def label_scene(self, frames: list[Shape]) -> Array:
-        """The place in `classes` of each point of a scene, or -1 if the point is not finite."""
-        return self._over_scene(self._tile_probabilities, frames, best=True)
+    def as_module(self) -> PointEncoder:
+        """A plain `nn.Module` from raw `(batch, n, 3)` to embeddings, on this model's weights."""
+        return PointEncoder(self.backbone, self.preprocessing)
 
     def require_head(self) -> Head:
         """The head, or an error that says how to get one."""
@@ -298,9 +261,7 @@ class Model:
         if task == "regress":
             raise InputError("This model predicts a number, not a class. Use predict.")
         if self.tiling:
-            return self._each_scene(
-                data, up, scale, partial(self._over_scene, self._tile_probabilities)
-            )
+            return self.scene_reader().each(data, up, scale, self.scene_reader().probabilities)
         if task == "classify":
             return self.outputs(self.dataset_for(data, up=up).samples)
         return self._each_shape(
@@ -321,7 +282,8 @@ class Model:
         numbered = all(name.isdecimal() for name in self.classes)
         names = np.array([*map(int, self.classes), -1] if numbered else [*self.classes, ""])
         if self.tiling:
-            return self._each_scene(data, up, scale, lambda frames: names[self.label_scene(frames)])
+            reader = self.scene_reader()
+            return reader.each(data, up, scale, lambda frames: names[reader.labels(frames)])
 
         def label(sample: Sample, points: Array) -> Array:
             best = self.part_probabilities(sample).argmax(axis=1)

@@ -17,11 +17,13 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
+from .. import __version__
 from ..core.errors import InputError
 from ..core.files import PathLike, whole_file
+from ..core.releases import check_format
 
-# %% ../../nbs/08_models/02_storage.ipynb #15fb9d04
-FORMAT, MODEL_FILE = "1", "model.safetensors"
+# %% ../../nbs/08_models/02_storage.ipynb #57b8ebfd
+FORMAT, MODEL_FILE = 1, "model.safetensors"
 BUNDLED, BUNDLED_FILE = "bundled", Path(str(files("pointcam")), "weights", MODEL_FILE).resolve()
 
 
@@ -38,7 +40,8 @@ def write_model_file(path: Path, tensors: dict[str, Tensor], description: dict[s
     """Write a model file, whole or not at all."""
     tensors = {name: tensor.cpu().contiguous().clone() for name, tensor in tensors.items()}
     header = {
-        "pointcam_format": FORMAT,
+        "pointcam_format": str(FORMAT),
+        "pointcam_release": __version__,
         "description": json.dumps(description),
         "digest": digest(tensors, description),
     }
@@ -73,11 +76,8 @@ def read_model_file(where: PathLike) -> tuple[dict[str, Tensor], dict[str, Any]]
             header = stored.metadata() or {}
             if "pointcam_format" not in header:
                 raise InputError(f"{path} holds another program's tensors, not a model. {remedy}")
-            if header["pointcam_format"] != FORMAT:
-                raise InputError(
-                    f"{path} has format {header['pointcam_format']}, and this version reads "
-                    f"{FORMAT}. Upgrade pointcam."
-                )
+            release = header.get("pointcam_release", "")
+            check_format(str(path), header["pointcam_format"], FORMAT, release)
             tensors = {name: stored.get_tensor(name).clone() for name in stored.keys()}
         description = json.loads(header["description"])
     except (SafetensorError, OSError, KeyError, json.JSONDecodeError) as error:

@@ -39,7 +39,7 @@ class EdgePool(nn.Module):
         u, v = u * scale, torch.addcmul(shift, v, scale)
         if not self.rest:
             return activate(linked_max(u, links) + v, self.slope).unflatten(0, rows.shape[:2])
-        edges = u.index_select(0, links.sources).unflatten(0, (len(v), -1))
+        edges = u.index_select(0, links.sources).unflatten(0, (-1, rows.shape[2]))
         edges = activate(edges + v[:, None], self.slope)
         return self.rest.pooled(edges).unflatten(0, rows.shape[:2])
 

@@ -115,7 +115,7 @@ class Encoder(TokenBackbone):
     def _with_cls(self, tokens: Tokens, visible: Tensor | None = None) -> Iterator[Tensor]:
         for first, rows in zip((self.cls_token, self.cls_position), tokens, strict=True):
             rows = rows if visible is None else take_rows(rows, visible)
-            yield torch.cat([first.to(rows.dtype).expand(len(rows), 1, -1), rows], dim=1)
+            yield torch.cat([first.to(rows.dtype).expand_as(rows[:, :1]), rows], dim=1)
 
     def summarise(self, tokens: Tokens) -> Tensor:
         x, positions = self._with_cls(tokens)

@@ -12,6 +12,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from ..devices.choosing import suits_kernels
+
 # %% ../../nbs/02_networks/01_linear.ipynb #8bd9ea90
 def linear_by_convolution(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     """`F.linear`, computed as a 1×1 convolution."""
@@ -35,7 +37,9 @@ def _prefers_convolution() -> bool:
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`F.linear` by the quickest route."""
-    plain_float = x.is_cpu and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    plain_float = (
+        suits_kernels(x) and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    )
     if plain_float and _prefers_convolution() and x.numel() * len(weight) > 2**23:
         return linear_by_convolution(x, weight, bias)
     return F.linear(x, weight, bias)

@@ -15,6 +15,7 @@ from numba import njit
 from torch import Tensor
 
 from ..core.shape import Array
+from ..devices.choosing import suits_kernels
 from .linear import linear
 from .pooling import in_pieces, largest, linear_max, winners_of
 
@@ -68,7 +69,7 @@ def narrow_max(
     x: Tensor, first: Tensor, first_bias: Tensor, second: Tensor, second_bias: Tensor
 ) -> Tensor:
     """Two layers on `(sets, k, before)`, with a ReLU between, and each set's maximum."""
-    if not x.is_cpu or x.requires_grad or x.dtype != torch.float32 or x.shape[2] != 3:
+    if not suits_kernels(x) or x.requires_grad or x.dtype != torch.float32 or x.shape[2] != 3:
         return linear_max(linear(x, first, first_bias).relu_(), second, second_bias)
     x, first = F.pad(x, (0, 1), value=1.0), torch.cat([first, first_bias[:, None]], dim=1)
     if torch.is_grad_enabled() and second.requires_grad:

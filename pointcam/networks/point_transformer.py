@@ -85,15 +85,15 @@ class VectorAttention(nn.Module):
             self.query(x) + self.position.bias,
         )
         relation = torch.addmm(keys, hidden.T, self.position.weight.T, beta=-1)
-        relation = relation.unflatten(0, (-1, len(x))) + queries
+        relation = relation.unflatten(0, (-1, x.shape[0])) + queries
         scores = self.gamma.weight @ self.narrow(self.norm(relation.flatten(0, 1)).relu_().T)
-        return scores.unflatten(1, (-1, len(x))).softmax(dim=1)
+        return scores.unflatten(1, (-1, x.shape[0])).softmax(dim=1)
 
     def forward(self, x: Tensor, edges: Edges) -> Tensor:
         rows, hidden = x.flatten(0, 1), self.offset(edges.offsets)
         weights = self.weights(rows, hidden, edges.links)
         values = linked_sum(self.value(rows).view(-1, 8), edges.by_group, weights.flatten())
-        mean_hidden = (weights[:, None] * hidden.view(3, -1, len(rows))).sum(dim=2)
+        mean_hidden = (weights[:, None] * hidden.view(3, -1, rows.shape[0])).sum(dim=2)
         positions = self.position.weight.view(-1, 8, 3) @ mean_hidden
         return (values.view_as(rows) + positions.flatten(0, 1).T + self.position.bias).view_as(x)
 

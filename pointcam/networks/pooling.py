@@ -16,6 +16,7 @@ from numba import njit
 from torch import Tensor
 
 from ..core.shape import Array
+from ..devices.choosing import suits_kernels
 from .linear import linear
 
 # %% ../../nbs/02_networks/02_pooling.ipynb #026bc99f
@@ -25,7 +26,7 @@ def _as_image(x: Tensor) -> Tensor:
 
 def largest(x: Tensor) -> Tensor:
     """The maximum of `(sets, k, channels)` over each set, as `(sets, channels)`."""
-    if not x.is_cpu:
+    if not suits_kernels(x):
         return x.max(dim=1).values
     return F.max_pool2d(_as_image(x), (x.shape[1], 1)).flatten(1)
 
@@ -87,7 +88,7 @@ class _LinearMax(torch.autograd.Function):
 
 def linear_max(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     """Apply a linear layer to `(sets, k, before)` and keep each set's maximum, `(sets, after)`."""
-    if not x.is_cpu:
+    if not suits_kernels(x):
         pooled = largest(linear(x, weight))
     elif torch.is_grad_enabled() and (x.requires_grad or weight.requires_grad):
         pooled = _LinearMax.apply(x, weight)
@@ -111,7 +112,7 @@ class _MaxAndMean(torch.autograd.Function):
 
 def max_and_mean(x: Tensor) -> tuple[Tensor, Tensor]:
     """The maximum and the mean of `(sets, k, channels)` over each set."""
-    if x.is_cpu and x.requires_grad:
+    if suits_kernels(x) and x.requires_grad:
         return _MaxAndMean.apply(x)
     return largest(x), x.sum(dim=1) / x.shape[1]
 

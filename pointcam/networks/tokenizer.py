@@ -11,6 +11,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from ..devices.choosing import suits_kernels
 from ..devices.fusing import fusable
 from .linear import Linear, linear, perceptron
 from .narrow_pooling import narrow_max
@@ -63,8 +64,9 @@ class PatchTokenizer(nn.Module):
         )
         for_summary, for_point = third.chunk(2, dim=1)
         bias, for_point = bias + for_point @ self.second.bias, for_point @ self.second.weight
-        tokens = []
-        for piece in offsets.split(64 if offsets.is_cpu else len(offsets)):  # It fits the cache.
+        # A piece fits the processor's cache.
+        pieces, tokens = offsets.split(64) if suits_kernels(offsets) else [offsets], []
+        for piece in pieces:
             hidden = linear(piece, *first).relu_()
             summary = linear_max(hidden, self.second.weight, self.second.bias)
             joined = linear(hidden, for_point).add_(linear(summary, for_summary, bias)[:, None])

@@ -14,14 +14,17 @@ from ..core.errors import InputError
 from ..core.files import PathLike
 from ..core.output import Result
 from ..core.shape import Shape
-from ..data.loading import as_shape, is_one_shape, is_path
+from ..core.wildcards import matches
+from ..data.loading import as_shape, is_path, items_of
 from ..formats.files import check_can_write, write
 from ..geometry.tree import Tree
 
 # %% ../../nbs/06_surfaces/01_scans.ipynb #a7b9b463
 def read_scans(scans: Any, out: PathLike | None) -> dict[str, Shape]:
     """One file, array or `Shape`, or a list of them, by name. `out` is checked first."""
-    items = [scans] if is_path(scans) or is_one_shape(scans) else list(scans)
+    items = [
+        one for item in items_of(scans) for one in (matches(item) if is_path(item) else [item])
+    ]
     if not items:
         raise InputError("There are no scans. Give at least one.")
     if out is not None:

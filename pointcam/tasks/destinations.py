@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['destinations']
 
-# %% ../../nbs/05_tasks/25_destinations.ipynb #1deaa9fb
-import os
+# %% ../../nbs/05_tasks/25_destinations.ipynb #9dd2ebe1
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError
-from ..data.loading import is_path
+from ..core.wildcards import Selection, expanded
+from ..data.loading import is_path, items_of
 from ..formats.files import FORMATS, open_file
 
 # %% ../../nbs/05_tasks/25_destinations.ipynb #5fd84a4d
@@ -40,9 +40,10 @@ def destinations(
     if out.suffix.lower() in (".stl", ".obj"):
         raise InputError(f"{out.suffix} files cannot hold labels. Use .ply.")
     paths = [out] if one_file else [out / _inside(id, as_labels) for id in ids]
-    inputs = [data] if is_path(data) else data if isinstance(data, list | tuple) else []
-    for given in (Path(item).resolve() for item in inputs if isinstance(item, str | os.PathLike)):
-        if any(path.resolve().is_relative_to(given) for path in paths):
+    inputs = data.paths if isinstance(data := expanded(data), Selection) else items_of(data)
+    touched = {place for path in map(Path.resolve, paths) for place in (path, *path.parents)}
+    for given in (Path(item).resolve() for item in inputs if is_path(item)):
+        if given in touched:
             raise InputError(
                 f"Writing to {out} would change the input {given}. Choose another --out."
             )

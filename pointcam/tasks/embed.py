@@ -18,6 +18,7 @@ from ..core.files import PathLike, check_writable
 from ..core.memory import reusing_memory
 from ..core.output import Result, listed, note
 from ..core.shape import Array
+from ..core.wildcards import expanded
 from ..data.dataset import Skipped
 from ..data.loading import Data, is_path
 from ..devices.launching import across_devices
@@ -109,7 +110,7 @@ def make_index(
             digests,
             model=BUNDLED if network.path == BUNDLED_FILE else str(network.path or ""),
             model_fingerprint=network.fingerprint,
-            root=str(Path(str(data)).resolve()) if is_path(data) else "",
+            root=str(Path(expanded(data)).resolve()) if is_path(data) else "",
             up=dataset.up or "",
             pose=(used := network.preprocessing.pose),
             metric=np.asarray(network.metrics.get(used, [])),

@@ -19,8 +19,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from .. import __version__
 from ..core.errors import InputError
 from ..core.files import PathLike, whole_file
+from ..core.releases import check_format
 from ..core.shape import Array
 from ..data.dataset import Dataset
 from ..data.loading import load_dataset
@@ -146,7 +148,8 @@ class Index:
         """Write the index, whole or not at all."""
         self.path, self.folder = path, str(path.resolve().parent)
         with whole_file(path) as partial, partial.open("wb") as file:
-            np.savez(file, format=FORMAT, **{name: getattr(self, name) for name in _STORED})
+            arrays = {name: getattr(self, name) for name in _STORED}
+            np.savez(file, format=FORMAT, release=__version__, **arrays)
 
 
 _STORED = [each.name for each in fields(Index)][:-2]
@@ -168,8 +171,7 @@ def load_index(path: PathLike | Index) -> Index:
         if not is_index(Path(path)):
             raise InputError("There is no index here. Make one with pointcam embed.")
         with np.load(path) as stored:
-            if stored["format"] > FORMAT:
-                raise InputError(f"It has format {stored['format']}. Upgrade pointcam.")
+            check_format("It", str(stored["format"]), FORMAT, str(stored.get("release", "")))
             arrays: dict[str, Any] = {name: stored[name] for name in _STORED}
     arrays |= {name: str(array) for name, array in arrays.items() if not array.ndim}
     return Index(**arrays, path=Path(path))

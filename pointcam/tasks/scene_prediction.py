@@ -75,7 +75,8 @@ def predict_scenes(
             with about(scene.id):
                 if as_classes and path.suffix.lower() in (".las", ".laz"):
                     _check_classes_fit(codes, shape)
-            labels = model.label_scene(model.frames_of(scenes, row, shape, scale))
+            reader = model.scene_reader()
+            labels = reader.labels(reader.frames_of(scenes, row, shape, scale))
             _write(path, shape, np.append(codes, -1).astype(np.int32)[labels], as_classes)
             counts += np.bincount(labels + 1, minlength=len(codes) + 1)[1:]
         except InputError as error:

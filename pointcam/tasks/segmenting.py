@@ -75,8 +75,8 @@ def _examine(
     counts, panels = np.zeros((len(model.classes),) * 2, np.int64), list[Panel]()
     for row in progress_bar("Scoring", len(rows), iterable=rows):
         shape = found.scenes.scenes[row].read()
-        truth, frames = found.labels(row, shape), model.frames_of(found.scenes, row, shape, scale=1)
-        guesses = model.label_scene(frames)
+        truth, reader = found.labels(row, shape), model.scene_reader()
+        guesses = reader.labels(frames := reader.frames_of(found.scenes, row, shape, scale=1))
         scored = (truth >= 0) & (guesses >= 0)
         if by_block:
             scored &= last_block(frames[0].points, truth >= 0)
