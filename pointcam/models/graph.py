@@ -12,12 +12,39 @@ from torch import Tensor, nn
 from ..core.batch import Batch
 from ..core.errors import InputError
 from ..core.sample import TURNS
-from ..data.preprocessing import FLATTEST, Preprocessing
+from ..data.preprocessing import FLATTEST, Preprocessing, fill_draws
 from ..data.tiling import Tiling
-from ..geometry.grouping import choose_centres, take_rows
+from ..geometry.grouping import choose_centres, neighbour_rows, take_rows
 from ..geometry.portable import torch_normalise, torch_spatial_order
 from ..networks.backbone import Backbone
 from ..networks.heads import ShapeHead
+
+# %% ../../nbs/08_models/08_graph.ipynb #8cef8a38
+def _sampled(clouds: Tensor, most: int) -> tuple[Tensor, Tensor]:
+    """Each cloud in farthest-point order and in the unit sphere, and its count of distinct rows."""
+    unit = torch_normalise(clouds)
+    unit = take_rows(unit, torch_spatial_order(unit))
+    differs = (unit[:, 1:] != unit[:, :-1]).any(dim=2, keepdim=True)
+    distinct = nn.functional.pad(differs.float(), (0, 0, 1, 0), value=1.0)
+    counts = distinct.sum(dim=1, keepdim=True)
+    centre = (unit * distinct).sum(dim=1, keepdim=True) / counts
+    radius = (unit - centre).norm(dim=2, keepdim=True).amax(dim=1, keepdim=True).clamp(min=1e-30)
+    return (choose_centres(unit, most) - centre) / radius, counts[:, 0].long()
+
+
+def _filled(unit: Tensor, counts: Tensor, between: bool) -> Tensor:
+    """The rows past each cloud's count, made up as `Preprocessing` does it."""
+    n = unit.shape[1]
+    places = torch.arange(n, device=unit.device)[None]
+    rows, real = places % counts, (places < counts)[..., None]
+    starts = take_rows(unit, rows)
+    if not between:
+        return starts
+    which, far = (torch.from_numpy(x).to(unit.device)[(places - counts) % n] for x in fill_draws(n))
+    near = neighbour_rows(unit.where(real, 9.0), starts, 9)
+    chosen = near.gather(2, which[..., None])[..., 0]
+    ends = take_rows(unit, chosen.where(chosen != rows, near[..., -1]))
+    return unit.where(real, starts + far * (ends - starts))
 
 # %% ../../nbs/08_models/08_graph.ipynb #b452f802
 class PointEncoder(nn.Module):
@@ -39,7 +66,7 @@ class PointEncoder(nn.Module):
                     f"The model {need}, and a graph from bare points cannot. "
                     "Use a model for objects, with --pose fixed and no --features."
                 )
-        self.backbone, self.points, self.width = backbone, preprocessing.points, backbone.width
+        self.backbone, self.preprocessing, self.width = backbone, preprocessing, backbone.width
         turn = torch.tensor(TURNS[preprocessing.up or "z"], dtype=torch.float32)
         self.register_buffer("turn", turn.to(next(backbone.parameters()).device))
         self.train(backbone.training)
@@ -52,10 +79,8 @@ class PointEncoder(nn.Module):
 
     def forward(self, points: Tensor) -> Tensor:
         with torch.autocast(points.device.type, enabled=False):
-            unit = torch_normalise(self.upright(points))
-            unit = take_rows(unit, torch_spatial_order(unit))
-        if unit.shape[1] > self.points:
-            unit = choose_centres(unit, self.points)
+            unit, counts = _sampled(self.upright(points), self.preprocessing.points)
+            unit = _filled(unit, counts, self.preprocessing.fill == "between")
         return self.backbone(Batch(unit))
 
 # %% ../../nbs/08_models/08_graph.ipynb #4c29401f

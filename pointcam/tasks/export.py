@@ -46,6 +46,8 @@ def _quietly() -> Iterator[None]:
 
 
 def _record(whole: WholeModel, clouds: Array) -> Any:
+    from onnxscript import optimizer
+
     example = torch.from_numpy(clouds)
     with _quietly(), torch.no_grad():
         program = torch.onnx.export(
@@ -55,8 +57,11 @@ def _record(whole: WholeModel, clouds: Array) -> Any:
             output_names=list(whole(example)),
             dynamic_shapes=[{0: torch.export.Dim("batch")}],
             opset_version=18,
+            optimize=False,  # Its rules take a small constant for zero, and drop it from a sum.
         )
-    assert program
+        assert program
+        optimizer.fold_constants(program.model)
+        optimizer.remove_unused_nodes(program.model)
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # They hold the paths of this machine's source files.
     return program.model_proto
