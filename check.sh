@@ -22,5 +22,7 @@ ruff check
 ruff format --check
 mypy
 lint-imports --no-logo
-OMP_NUM_THREADS=1 nbdev-test --n-workers 2
-pytest -q
+# pytest runs the tutorials and the landing page, with their budgets cut.
+export OMP_NUM_THREADS=1
+nbdev-test --n-workers 2 --skip-folder-re '^[_.]|tutorials' --skip-file-re '^[_.]|^index'
+pytest -q -n 2

@@ -83,7 +83,7 @@ def on_folders(folder):
             "`pretrain`": (data, {"out": out, "steps": 20}),
             "`finetune`": (data, {"out": out, "steps": 20}),
             "`ablate`": (data, brief | {"seeds": 1}),
-            "`reproduce`": (data.parent, brief | {"cell": "pretraining"}),
+            "`reproduce`": (data.parent, brief | {"cell": "pretrain"}),
         }
         for title, (given, options) in jobs.items():
             yield f"{title}, {count:,} files", both_ways(title.split("`")[1], given, **options)

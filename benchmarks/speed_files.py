@@ -30,7 +30,7 @@ def write_files(folder, count):
 
 
 def files(folder):
-    """From a path to float64 coordinates. Ours also checks the file and keeps its attributes."""
+    """Reading one file, against its usual library."""
     import laspy
     import trimesh
 
@@ -72,9 +72,7 @@ def plain_loop(folder):
 
 
 def folders(scratch):
-    """Meshes of a few thousand triangles, in four formats, become 8,192 evenly spread points each.
-    Ours is the whole `pointcam info` command, on all cores. The plain loop has one core, and its
-    imports are left out."""
+    """Reading a folder of meshes, against a plain loop."""
     for count in (48, 200, 2000):
         write_meshes(folder := scratch / str(count), count)
         first, plain = command("info", folder), plain_loop(folder)

@@ -75,8 +75,7 @@ def searching(model, folder):
 
 
 def parts(folder):
-    """Library calls in float32, with `tiny` unless another preset is named. Our sampling includes
-    putting the points in order, and faces the quickest of fpsample's four tree heights."""
+    """Sampling, embedding, probing and searching."""
     shapes = pointcam.procedural_dataset(32)
     model = pointcam.Model(Encoder(PRESETS["tiny"].backbone)).untrained(shapes.samples)
     model.save(folder)

@@ -82,9 +82,7 @@ def paper_steps(precision):
 
 
 def steps(folder):
-    """The plain form does what the authors' code does, in stock torch, and is given its views.
-    Ours makes its own, with crops held at the plain form's lengths, which are the means. `paper`
-    has a batch of 8, and the others of 32. All are in float32."""
+    """Training steps in float32, against the plain form."""
     yield from paper_steps("float32")
     jobs = {f"`{name}`": ours(name, "float32") for name in ("tiny", "small")}
     yield from medians(jobs, turns=1).items()

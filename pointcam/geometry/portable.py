@@ -33,8 +33,8 @@ def torch_spatial_order(clouds: Tensor) -> Tensor:
 def squared_distances(queries: Tensor, clouds: Tensor) -> Tensor:
     """From each of `(clouds, q, 3)` to each of `(clouds, n, 3)`, as `(clouds, q, n)`."""
     # A matrix product would be quicker, but it rounds small distances too coarsely to find ties.
-    x, y, z = ((queries[:, :, None, i] - clouds[:, None, :, i]).square() for i in range(3))
-    return x + y + z
+    x, y, z = (queries[:, :, None, i] - clouds[:, None, :, i] for i in range(3))
+    return x * x + y * y + z * z
 
 
 def _earliest_widest(gaps: Tensor) -> Tensor:
@@ -44,7 +44,7 @@ def _earliest_widest(gaps: Tensor) -> Tensor:
 @fusable
 def _next_pick(planes: Tensor, gaps: Tensor, latest: Tensor) -> tuple[Tensor, Tensor]:
     offsets = planes - planes.gather(2, latest[:, None, None].expand(-1, 3, 1))
-    x, y, z = offsets.square().unbind(dim=1)
+    x, y, z = (offsets * offsets).unbind(dim=1)
     gaps = gaps.minimum(x + y + z)
     return gaps, _earliest_widest(gaps)
 

@@ -5,7 +5,9 @@
 # %% auto #0
 __all__ = ['PointEncoder', 'WholeModel']
 
-# %% ../../nbs/08_models/08_graph.ipynb #1abcc689
+# %% ../../nbs/08_models/08_graph.ipynb #4b7757a3
+from functools import partial
+
 import torch
 from torch import Tensor, nn
 
@@ -41,7 +43,14 @@ def _filled(unit: Tensor, counts: Tensor, between: bool) -> Tensor:
     if not between:
         return starts
     which, far = (torch.from_numpy(x).to(unit.device)[(places - counts) % n] for x in fill_draws(n))
-    near = neighbour_rows(unit.where(real, 9.0), starts, 9)
+
+    def near_first(count: int) -> Tensor:
+        found = neighbour_rows(unit.where(real, 9.0), unit[:, :count], 9)
+        return take_rows(found, rows.clamp(max=count - 1))
+
+    # New points start from the first rows, and most clouds need few, so few need neighbours.
+    few, branches = (n - counts).max() <= n // 16, [partial(near_first, n // k) for k in (16, 2)]
+    near = torch.cond(few, *branches) if torch.compiler.is_exporting() else branches[not few]()
     chosen = near.gather(2, which[..., None])[..., 0]
     ends = take_rows(unit, chosen.where(chosen != rows, near[..., -1]))
     return unit.where(real, starts + far * (ends - starts))
