@@ -166,10 +166,7 @@ def gpu_step(name, masks="all"):
 
 
 def gpu(folder):
-    """Steps in bfloat16, with views and the real crop lengths: the mean of 100, after 100 that
-    compile and record, whose total is the cold time. `paper` has a batch of 128. Its gradient is
-    then compared with the CPU's in float32, and the section fails if their cosine is below 0.99.
-    """
+    """Steps on a GPU, and its gradient against the CPU's."""
     if not torch.cuda.is_available():
         raise Missing("There is no CUDA GPU.")
     script = needed("baseline/plain_pointcam.py"), "step", "--batch", 128, "--repeats", 20

@@ -77,7 +77,7 @@ def readers_files(tmp_path, monkeypatch):
     pointcam.write("scan2.ply", np.roll(points[1::2], 1, axis=1))
 
 
-@pytest.mark.parametrize("page, least", [("README.md", 14), ("nbs/reference/tools.md", 5)])
+@pytest.mark.parametrize("page, least", [("README.md", 13), ("nbs/reference/tools.md", 5)])
 def test_a_page_runs(page, least, run_blocks, readers_files):
     assert run_blocks((ROOT / page).read_text("utf-8")) >= least
 

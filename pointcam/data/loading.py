@@ -47,7 +47,7 @@ def items_of(data: Any) -> list[Any]:
         return list(data.to_data_list())
     if is_path(data) or is_one_shape(data) or not np.iterable(data):
         return [data]
-    return list(np.ravel(data) if _is_column(data) else data)
+    return list(np.asarray(data).ravel() if _is_column(data) else data)
 
 
 def _is_column(data: Any) -> bool:

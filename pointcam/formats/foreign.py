@@ -61,5 +61,7 @@ def from_geometry(item: Any) -> Shape:
         colours = None
     if colours is not None:
         colours = (colours[:, :3] / (255 if colours.dtype == np.uint8 else 1)).astype(np.float32)
-    normals, colours = (x if np.shape(x) == points.shape else None for x in (normals, colours))
+    normals, colours = (
+        x if x is None or x.shape == points.shape else None for x in (normals, colours)
+    )
     return Shape(points, faces, normals, colours)

@@ -5,9 +5,7 @@
 # %% auto #0
 __all__ = ['PointEncoder', 'WholeModel']
 
-# %% ../../nbs/08_models/08_graph.ipynb #4b7757a3
-from functools import partial
-
+# %% ../../nbs/08_models/08_graph.ipynb #10571f92
 import torch
 from torch import Tensor, nn
 
@@ -49,8 +47,11 @@ def _filled(unit: Tensor, counts: Tensor, between: bool) -> Tensor:
         return take_rows(found, rows.clamp(max=count - 1))
 
     # New points start from the first rows, and most clouds need few, so few need neighbours.
-    few, branches = (n - counts).max() <= n // 16, [partial(near_first, n // k) for k in (16, 2)]
-    near = torch.cond(few, *branches) if torch.compiler.is_exporting() else branches[not few]()
+    few = (n - counts).max() <= n // 16
+    if torch.compiler.is_exporting():
+        near = torch.cond(few, lambda: near_first(n // 16), lambda: near_first(n // 2))
+    else:
+        near = near_first(n // 16 if few else n // 2)
     chosen = near.gather(2, which[..., None])[..., 0]
     ends = take_rows(unit, chosen.where(chosen != rows, near[..., -1]))
     return unit.where(real, starts + far * (ends - starts))

@@ -75,8 +75,13 @@ class Stopping(RandomMasks):
         return super().forward(patches, tokens)
 
 
-@pytest.mark.parametrize("number, saved", [(signal.SIGKILL, (2, 3)), (signal.SIGTERM, (4,))])
-def test_when_one_process_ends_all_stop_and_one_can_go_on(dataset, tmp_path, number, saved):
+posix_only = pytest.mark.skipif(os.name != "posix", reason="It names POSIX signals or interfaces.")
+
+
+@posix_only
+@pytest.mark.parametrize("name, saved", [("SIGKILL", (2, 3)), ("SIGTERM", (4,))])
+def test_when_one_process_ends_all_stop_and_one_can_go_on(dataset, tmp_path, name, saved):
+    number = signal.Signals[name]
     pretrain = partial(pointcam.pretrain, dataset, tmp_path, steps=6, **QUICK)
     with pytest.raises(JobError, match=f"of 2 ended with status {-number}"):
         pretrain(masks=Stopping(number), devices=2)
@@ -84,6 +89,7 @@ def test_when_one_process_ends_all_stop_and_one_can_go_on(dataset, tmp_path, num
     assert summary.first_step in saved and summary.steps == 6
 
 
+@posix_only
 def test_two_nodes_on_loopback_write_one_run_and_equal_two_devices(dataset, tmp_path):
     data = tmp_path / "shapes.npz"
     np.savez(data, points=[sample.points for sample in dataset.samples], labels=dataset.labels)
