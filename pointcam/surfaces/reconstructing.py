@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import InputError, check_choice
-from ..core.files import PathLike, check_writable
+from ..core.files import PathLike, check_picture
 from ..core.output import note
 from ..core.shape import Shape, join
-from ..formats.files import about
+from ..formats.files import MESH_WRITERS, about
 from ..geometry.surface import sample_surface
 from ..pictures.clouds import draw_cloud
 from ..pictures.report import Panel, write_report
@@ -68,12 +68,8 @@ def reconstruct(
     """
     check_choice("method", method, ["pca", "jet", "sphere", "pcpnet"])
     if out is not None:
-        check_choice(
-            "way to write a mesh as", Path(out).suffix.lower(), [".ply", ".obj", ".stl", ".npz"]
-        )
-    if stages is not None:
-        check_choice("kind of picture", Path(stages).suffix.lower(), [".png"])
-        check_writable(Path(stages).parent)
+        check_choice("way to write a mesh as", Path(out).suffix.lower(), MESH_WRITERS)
+    check_picture(stages)
     require_poisson()
     given, kept = read_scans(scans, out), {}
     note("1 of 5: removing outliers")

@@ -6,7 +6,7 @@
 __all__ = ['read_scans', 'tree_of', 'suits_networks', 'SurfaceResult', 'deliver']
 
 # %% ../../nbs/06_surfaces/01_scans.ipynb #f7f9e4ea
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from ..core.output import Result
 from ..core.shape import Shape
 from ..core.wildcards import matches
 from ..data.loading import as_shape, is_path, items_of
-from ..formats.files import check_can_write, write
+from ..formats.files import check_can_write, write_what_fits
 from ..geometry.tree import Tree
 
 # %% ../../nbs/06_surfaces/01_scans.ipynb #a7b9b463
@@ -70,6 +70,5 @@ class SurfaceResult(Result):
 def deliver(shape: Shape, out: PathLike | None) -> tuple[Shape, int, str | None]:
     """Write `shape` if there is an `out`, and give the first fields of its result."""
     if out is not None:
-        holds_faces = Path(out).suffix.lower() in (".ply", ".obj", ".stl", ".npz")
-        write(out, shape if holds_faces else replace(shape, faces=None))
+        write_what_fits(Path(out), shape)
     return shape, len(shape.points), None if out is None else str(out)

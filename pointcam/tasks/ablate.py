@@ -27,8 +27,9 @@ from ..data.splits import deal_folds
 from ..data.targets import find_targets
 from ..pictures.report import write_report
 from ..pictures.results import draw_trials
+from .methods import MASKS
 from .presets import Preset, choose_preset
-from .pretrain import MASKS, pretrain
+from .pretrain import pretrain
 from .probe import probe
 from ..training.run import Run
 

@@ -16,27 +16,16 @@ import torch
 
 from ..core.errors import InputError, check_choice, check_whole
 from ..core.files import PathLike
-from ..core.output import Result, note, progress_bar
-from ..core.shape import Array
-from ..data.dataset import Dataset, Skipped
+from ..core.output import Result, note
+from ..data.dataset import Skipped
 from ..data.loading import Data
-from ..data.preprocessing import spread_out
-from ..data.targets import TASKS, Targets, find_targets, part_indices
+from ..data.targets import TASKS, Targets, find_targets
 from ..devices.launching import across_devices
-from pointcam.evaluation.scores import (
-    class_scores,
-    confusion_matrix,
-    mean_ious,
-    number_scores,
-    shape_iou,
-)
 from ..models.model import Model, load
 from ..models.patch_model import PATCH_TASKS
 from ..networks.backbone import Backbone
 from ..objectives.supervised import FineTuning
-from ..pictures.clouds import draw_cloud
-from ..pictures.report import Panel, draw_map
-from ..pictures.results import draw_confusion, draw_errors
+from .examining import examine_parts, examine_shapes, spaced_rows
 from .patch_training import train_on_patches
 from .presets import choose_preset
 from .probe import head_settings
@@ -52,7 +41,7 @@ from pointcam.tasks.starting import (
     run_settings,
     starting_model,
 )
-from .tuning import Exam, follow_recipe, keep_run, tune
+from .tuning import follow_recipe, keep_run, tune
 from ..training.plan import Plan
 
 # %% ../../nbs/05_tasks/09_finetune.ipynb #cf7c3422
@@ -85,46 +74,6 @@ class FinetuneSummary(Result):
     unreadable: dict[str, int] = field(default_factory=dict)
     model: str | None = None
     report: str | None = None
-
-# %% ../../nbs/05_tasks/09_finetune.ipynb #da597f9b
-def _examine_shapes(model: Model, dataset: Dataset, targets: Targets, before: Array) -> Exam:
-    shapes, truth = dataset.take(targets.test), targets.values[targets.test]
-    after = model.embed_samples(shapes.samples)
-    outputs = model.outputs(shapes.samples, after)
-    if targets.task == "regress":
-        scores = number_scores(outputs, truth, targets.values[targets.train].mean())
-        return scores, [(6, [("Held-out shapes", draw_errors, outputs, truth)])]
-    counts = confusion_matrix(outputs.argmax(axis=1), truth, len(targets.names))
-    shown, names = _shown(len(shapes)), shapes.take(_shown(len(shapes))).names
-    maps = {"Embeddings before": before, "Embeddings after": after[shown]}
-    return class_scores(outputs.argmax(axis=1), truth) | {"confusion": counts.tolist()}, [
-        (7, [("Held-out shapes", draw_confusion, counts, targets.names)]),
-        (5, [(title, draw_map, embeddings, names) for title, embeddings in maps.items()]),
-    ]
-
-
-def _shown(count: int, most: int = 500) -> Array:
-    return np.linspace(0, count - 1, min(count, most)).astype(int)
-
-
-def _examine_parts(model: Model, dataset: Dataset, targets: Targets) -> Exam:
-    ious, right, total, pictured = [], 0, 0, targets.test[_shown(len(targets.test), 6)]
-    panels: dict[str, list[Panel]] = {"True": [], "Predicted": []}
-    for row in progress_bar("Scoring", len(targets.test), iterable=targets.test):
-        sample, shape = dataset.samples[row], dataset.sources[row]().finite()
-        parts = np.flatnonzero(targets.values[dataset.labels == dataset.labels[row]].any(axis=0))
-        probabilities = model.part_probabilities(sample)
-        choices = [probabilities.argmax(axis=1), parts[probabilities[:, parts].argmax(axis=1)]]
-        truth = part_indices(np.asarray(shape.labels), targets.names, [])
-        free, bound = spread_out(np.stack(choices, axis=1), sample, shape.points, -1)[truth >= 0].T
-        ious.append(shape_iou(bound, truth[truth >= 0], parts))
-        right, total = right + int(np.sum(free == truth[truth >= 0])), total + len(free)
-        if row in pictured:
-            true = part_indices(sample.attributes["labels"], targets.names, sample.part_names)
-            for title, labels in zip(panels, (true, choices[0]), strict=True):
-                panels[title].append((title, draw_cloud, sample.points, labels))
-    scores = {"accuracy": right / total} | mean_ious(ious, dataset.take(targets.test).names)
-    return scores, [(2.3, row) for row in panels.values()]
 
 # %% ../../nbs/05_tasks/09_finetune.ipynb #3dd6cc19
 def _usual_budget(recipe: FineTuning, targets: Targets) -> tuple[int | None, float | None]:
@@ -262,16 +211,20 @@ def finetune(
                 "split.json",
                 {"train": dataset.take(targets.train).ids, "test": dataset.take(targets.test).ids},
             )
-        before = tuned.embed_samples(dataset.take(targets.test[_shown(len(targets.test))]).samples)
+        before = tuned.embed_samples(
+            dataset.take(targets.test[spaced_rows(len(targets.test))]).samples
+        )
         history = tune(tuned, dataset, targets, head, recipe, plan, fresh, run)
         distinct = dataset.distinct(targets.train)
-        known = tuned.embed_samples(dataset.take(distinct[_shown(len(distinct), 2048)]).samples)
+        known = tuned.embed_samples(
+            dataset.take(distinct[spaced_rows(len(distinct), 2048)]).samples
+        )
         tuned.require_head().remember(torch.from_numpy(known).to(tuned.device))
 
         scores, bands = (
-            _examine_parts(tuned, dataset, targets)
+            examine_parts(tuned, dataset, targets)
             if task == "segment"
-            else _examine_shapes(tuned, dataset, targets, before)
+            else examine_shapes(tuned, dataset, targets, before)
         )
         tuned.summary = FinetuneSummary(
             **scores,

@@ -8,24 +8,17 @@ __all__ = ['new_patch_model', 'PatchSummary', 'train_on_patches']
 # %% ../../nbs/05_tasks/27_patch_training.ipynb #7f756f7c
 import copy
 from dataclasses import asdict, dataclass, replace
-from functools import cache
 from typing import Any
 
-import numpy as np
-import torch
-from scipy.spatial import KDTree
-
-from ..core.batch import Batch, BatchSource
 from ..core.errors import InputError, check_choice
 from ..core.files import PathLike
 from ..core.output import Result
 from ..core.sample import hash_of
-from ..core.shape import Array
-from ..data.examples import Example, load_examples
-from ..data.patches import Patcher, Patching
-from ..data.survey import last_block
+from ..data.examples import load_examples
+from ..data.patch_batches import TRUTH, patch_batches, split_examples
+from ..data.patches import Patching
 from ..devices.choosing import seeded
-from ..geometry.tree import Tree
+from ..evaluation.patch_scores import patch_score
 from ..models.patch_model import PatchModel, load_patch_model
 from ..models.storage import digest
 from ..networks.pcpnet import PCPNet, PCPNetSettings
@@ -56,101 +49,6 @@ def new_patch_model(
     with seeded(seed):
         network = PCPNet(replace(settings, outputs=outputs, residual=backbone == "pointcleannet"))
     return PatchModel(network, patching, task)
-
-# %% ../../nbs/05_tasks/27_patch_training.ipynb #38f14d1b
-_TRUTH = {"normals": "normals", "outliers": "outliers", "denoise": "clean"}
-type _Part = tuple[Example, Array]
-
-
-def _batches(model: PatchModel, parts: list[_Part], size: int, seed: int) -> BatchSource:
-    @cache
-    def prepared(number: int) -> tuple[Patcher, KDTree | None]:
-        example = parts[number][0]
-        clean = KDTree(example.clean) if model.task == "denoise" else None
-        return Patcher(model.patching, Tree(example.points)), clean
-
-    def some(number: int, rows: Array) -> Batch:
-        example, (patcher, clean) = parts[number][0], prepared(number)
-        batch, frames, radii = patcher(patcher.tree.owners[rows])
-        lengths, truth = radii[:, None] * patcher.tree.unit, getattr(example, _TRUTH[model.task])
-        if clean:
-            near = truth[clean.query(example.points[rows], min(32, clean.n))[1]]
-            targets = {"clean": (near - example.points[rows, None]) @ frames / lengths[..., None]}
-        else:
-            targets = {
-                model.task: np.vecmat(truth[rows], frames) if truth.ndim == 2 else truth[rows]
-            }
-        if example.curvatures is not None and model.network.settings.outputs > 3:
-            targets["curvatures"] = example.curvatures[rows] * lengths
-        return replace(
-            batch, targets={name: torch.from_numpy(x).float() for name, x in targets.items()}
-        )
-
-    def source(step: int) -> Batch:
-        rng, shares = (
-            np.random.default_rng([seed, step]),
-            np.array_split(range(size), min(size, 12)),
-        )
-        numbers = rng.integers(len(parts), size=len(shares)).tolist()
-        pieces = [
-            some(n, rng.choice(parts[n][1], len(share)))
-            for n, share in zip(numbers, shares, strict=True)
-        ]
-        return Batch(
-            torch.cat([piece.points for piece in pieces]),
-            valid=torch.cat([piece.valid for piece in pieces]),  # type: ignore[misc]
-            targets={
-                name: torch.cat([piece.targets[name] for piece in pieces])
-                for name in pieces[0].targets
-            },
-        )
-
-    return source
-
-# %% ../../nbs/05_tasks/27_patch_training.ipynb #85587775
-def _split(examples: list[Example]) -> tuple[list[_Part], list[_Part]]:
-    shapes, splits = (
-        [*dict.fromkeys(each.shape for each in examples)],
-        {each.split for each in examples},
-    )
-    parts = [(each, np.arange(len(each.points))) for each in examples]
-    if held := next((name for name in ("test", "validation") if name in splits), None):
-        return [p for p in parts if p[0].split in ("", "train")], [
-            p for p in parts if p[0].split == held
-        ]
-    if len(shapes) > 1:
-        last = shapes[-max(1, len(shapes) // 5) :]
-        return [p for p in parts if p[0].shape not in last], [
-            p for p in parts if p[0].shape in last
-        ]
-    blocks = [last_block(each.points, rows >= 0) for each, rows in parts]
-    pairs = list(zip(examples, blocks, strict=True))
-    return [(e, np.flatnonzero(~b)) for e, b in pairs], [(e, np.flatnonzero(b)) for e, b in pairs]
-
-
-def _score(model: PatchModel, parts: list[_Part]) -> float:
-    scores, counts = [], np.zeros(2)
-    for example, rows in parts:
-        rows = (
-            rows[:: 1 + len(rows) // 1000]
-            if example.queries is None
-            else np.intersect1d(rows, example.queries.astype(int))
-        )
-        tree, truth = Tree(example.points), getattr(example, _TRUTH[model.task])
-        found = model.answers(tree, tree.owners[rows])
-        if model.task == "normals":
-            cosines = np.vecdot(found[:, :3], truth[rows]) / np.linalg.norm(truth[rows], axis=1)
-            angles = np.degrees(
-                np.arccos((cosines if model.oriented else abs(cosines)).clip(-1, 1))
-            )
-            scores.append(np.sqrt(np.mean(angles**2)))
-        elif model.task == "outliers":
-            said, are = found[:, 0] > 0.5, truth[rows] > 0.5
-            counts += 2 * np.sum(said & are), said.sum() + are.sum()
-        else:
-            gaps = KDTree(truth).query(example.points[rows] + [found, 0 * found])[0]
-            counts += gaps.mean(axis=1) / np.ptp(truth, axis=0).max()
-    return float(np.mean(scores) if scores else counts[0] / max(counts[1], 1e-30))
 
 # %% ../../nbs/05_tasks/27_patch_training.ipynb #af7feeb3
 @dataclass(frozen=True, repr=False)
@@ -183,12 +81,12 @@ def train_on_patches(
 ) -> PatchModel:
     """Train a model for one of the three tasks, from `start`, or from a new `backbone`."""
     examples = load_examples(data, strays=task == "outliers", seed=plan.seed)
-    learning, testing = _split(
-        [each for each in examples if getattr(each, _TRUTH[task]) is not None]
+    learning, testing = split_examples(
+        [each for each in examples if getattr(each, TRUTH[task]) is not None]
     )
     if not learning:
         raise InputError(
-            f"No training cloud has the {_TRUTH[task]} that this task needs. Add those files."
+            f"No training cloud has the {TRUTH[task]} that this task needs. Add those files."
         )
     if start is None and (backbone or published or oriented):
         curvatures = task == "normals" and all(each.curvatures is not None for each, _ in learning)
@@ -222,15 +120,16 @@ def train_on_patches(
             return replace(
                 load_patch_model(run.folder, task), summary=PatchSummary(**summary | run_paths(run))
             )
-        before = _score(model, testing)
+        before = patch_score(model, testing)
         model.origin = {"seed": plan.seed, "data": settings["data"]}
-        source = _batches(model, learning, size, plan.seed)
+        bends = model.network.settings.outputs > 3
+        source = patch_batches(learning, model.patching, task, bends, size, plan.seed)
         history = train_model(model, PatchLearning(model, rates), source, plan, [], run)
         model.summary = PatchSummary(
             {"normals": "RMS angle", "outliers": "F1", "denoise": "distance, over that before"}[
                 task
             ],
-            _score(model, testing),
+            patch_score(model, testing),
             before,
             len(learning),
             len(testing),

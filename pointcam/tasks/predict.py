@@ -21,7 +21,7 @@ from ..core.shape import Shape
 from ..data.dataset import Skipped
 from ..data.loading import Data
 from ..data.preprocessing import spread_out
-from ..formats.files import write
+from ..formats.files import write_what_fits
 from ..models.model import Model, load
 from .destinations import destinations
 from .scene_prediction import ScenePrediction, predict_scenes
@@ -113,9 +113,7 @@ def predict(
             strict=True,
         )
         for destination, sample, source in progress_bar("Labelling", len(dataset), iterable=jobs):
-            shape = labelled_shape(network, sample, source())
-            meshes = destination.suffix.lower() in (".ply", ".npz")
-            write(destination, shape if meshes else replace(shape, faces=None))
+            write_what_fits(destination, labelled_shape(network, sample, source()))
         return replace(
             result, parts=dict(zip(map(str, network.class_codes()), network.classes, strict=True))
         )

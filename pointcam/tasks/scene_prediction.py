@@ -18,7 +18,7 @@ from ..core.output import Result, note
 from ..core.shape import Array, Shape
 from ..data.dataset import Skipped
 from ..data.scenes import load_scenes
-from ..formats.files import about, check_can_write, write
+from ..formats.files import about, check_can_write, write_what_fits
 from ..models.model import Model
 from .destinations import destinations
 
@@ -45,7 +45,7 @@ def _write(path: Path, shape: Shape, answers: Array, as_classes: bool) -> None:
         shape = replace(
             shape, fields=shape.fields | {"classification" if as_classes else "prediction": answers}
         )
-    write(path, shape if path.suffix.lower() in (".ply", ".npz") else replace(shape, faces=None))
+    write_what_fits(path, shape)
 
 
 @dataclass(frozen=True, repr=False)

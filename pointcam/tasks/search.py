@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core.errors import InputError, check_choice, check_whole
-from ..core.files import PathLike, check_writable
+from ..core.errors import InputError, check_whole
+from ..core.files import PathLike, check_picture
 from ..core.output import Result, note
 from ..core.shape import Array
 from ..data.dataset import Dataset, Skipped
@@ -106,9 +106,7 @@ def search(
             raise InputError(f"--{name} is {value}. Give a number of at least 0.")
     if min_size is not None and max_size is not None and min_size > max_size:
         raise InputError(f"--min-size {min_size} is above --max-size {max_size}. Swap them.")
-    if out is not None:
-        check_choice("kind of picture", Path(out).suffix.lower(), [".png"])
-        check_writable(Path(out).parent)
+    check_picture(out)
     index = load_index(index)
     network = index.network(model, device)
     queries = network.dataset_for(query, up=up or index.up or None)

@@ -16,7 +16,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ..core.errors import InputError, check_choice
-from ..core.files import PathLike, check_writable, whole_file
+from ..core.files import PathLike, check_picture, whole_file
 from ..core.output import Result
 from ..core.sample import TURNS, upright
 from ..core.shape import Array, Shape
@@ -159,9 +159,7 @@ def show(
         A k3d plot for one shape in a notebook or as HTML, and otherwise a matplotlib figure.
     """
     path = None if out is None else Path(out)
-    if path:
-        check_choice("kind of picture", path.suffix.lower(), [".png", ".html"])
-        check_writable(path.parent)
+    check_picture(path, [".png", ".html"])
     check_choice("up axis", up or "z", TURNS)
     turnable = path.suffix.lower() == ".html" if path else "IPython" in sys.modules
     names: list[str] = []
