@@ -22,7 +22,7 @@ import typer
 import pointcam
 from .core.errors import InputError, JobError
 from .core.files import PathLike
-from .core.wildcards import matches, select
+from .core.wildcards import expanded, select
 
 # %% ../nbs/14_cli.ipynb #ce335168
 app = typer.Typer(
@@ -36,8 +36,7 @@ app = typer.Typer(
 
 def _one(paths: list[Path]) -> PathLike:
     """One path, whether or not a shell has expanded its wildcards."""
-    found = [path for each in paths for path in matches(each)]
-    return found[0] if len(found) == 1 else select(found)
+    return expanded(paths[0]) if len(paths) == 1 else select(paths)
 
 
 def _run(task: Callable[..., Any], arguments: dict[str, Any]) -> None:
@@ -94,7 +93,8 @@ Backbone = Annotated[
     str | None,
     _option(
         "Start this network afresh: transformer, hierarchy, pointnet, pointnet2, pointnet2-msg, "
-        "pointnet2-mrg, dgcnn, kpconv, kpconv-deformable, sparse, point-transformer or pct.",
+        "pointnet2-mrg, dgcnn, kpconv, kpconv-deformable, sparse, point-transformer or pct. "
+        "For patches: pcpnet, pcpnet-multiscale or pointcleannet.",
         metavar="NAME",
     ),
 ]

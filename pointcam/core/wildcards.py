@@ -38,8 +38,10 @@ def matches(path: PathLike) -> list[Path]:
     """What a pattern matches, in order. A path that exists, or has no wildcard, is itself."""
     if not _is_pattern(path):
         return [Path(path)]
-    if found := sorted(map(Path, glob.glob(os.fspath(path), recursive=True))):
-        return found
+    start = next(folder for folder in Path(path).parents if folder.is_dir())
+    pattern = str(Path(path).relative_to(start))
+    if found := glob.glob(pattern, root_dir=start, recursive=True):
+        return sorted(start / name for name in found)
     raise InputError(f"{path}: There is no such file, and nothing matches it. Check the path.")
 
 
@@ -54,5 +56,7 @@ def select(patterns: Sequence[PathLike]) -> Selection:
 
 
 def expanded(data: Any) -> Any:
-    """`data`, or its `Selection` if it is a pattern."""
-    return select([data]) if isinstance(data, str | os.PathLike) and _is_pattern(data) else data
+    """`data`, unless it is a pattern. Then it is its one match, or the `Selection` of several."""
+    if not (isinstance(data, str | os.PathLike) and _is_pattern(data)):
+        return data
+    return found[0] if len(found := matches(data)) == 1 else select(found)

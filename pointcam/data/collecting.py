@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['sample_shape', 'sample_of', 'read_entry', 'shape_ids', 'collect']
 
-# %% ../../nbs/09_data/13_collecting.ipynb #2717f73c
+# %% ../../nbs/09_data/13_collecting.ipynb #fba1f013
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 from ..core.errors import InputError
 from ..core.output import progress_bar
@@ -133,8 +134,14 @@ def collect(
     axes = [up or entry.up or usual_up for entry in entries]
     wanted = {f"{axis} {e.id}": (e, axis) for e, axis in zip(entries, axes, strict=True)}
     stamps = {entry.id: stamp([entry.path, *entry.companions]) for entry in entries}
+
+    def is_stale(record: dict[str, Any]) -> bool:
+        if record["id"] in stamps:
+            return record["stamp"] != stamps[record["id"]]
+        return not (root / record["id"]).exists()  # A pattern may only have passed it by.
+
     with open_cache(root) as store:
-        store.forget(k for k, old in store.records.items() if old["stamp"] != stamps.get(old["id"]))
+        store.forget(key for key, record in store.records.items() if is_stale(record))
         _fill(store, {key: job for key, job in wanted.items() if key not in store.records}, on_read)
         store.save()
         outcomes = {key: list(store.samples(key)) for key in wanted}

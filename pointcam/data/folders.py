@@ -11,6 +11,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from ..core.files import PathLike
@@ -59,8 +60,14 @@ def entry_for(path: Path, id: str) -> Entry:
     entry.up = UP_AXES.get(FORMATS.get(entry.suffix, ""))
     return entry
 
-# %% ../../nbs/09_data/09_folders.ipynb #f7404fbf
+# %% ../../nbs/09_data/09_folders.ipynb #421de4f0
+_RUN_FILES = "settings.json", ".lock", "metrics.csv"
 _STRAY = re.compile(r"(?i)\.|~\$|__macosx$|\$recycle|(read_?me|licen[cs]e|credits)[^/]*\.txt$")
+
+
+def _is_run(folder: PathLike) -> bool:
+    has = {name: os.path.exists(Path(folder, name)) for name in _RUN_FILES}
+    return has["settings.json"] and (has[".lock"] or has["metrics.csv"])
 
 
 def _walk(folder: str, inside: str, above: set[str], lost: list[Skipped]) -> Iterator[str]:
@@ -69,8 +76,7 @@ def _walk(folder: str, inside: str, above: set[str], lost: list[Skipped]) -> Ite
     except OSError as error:
         lost.append(Skipped(inside or ".", f"{error.strerror}. Check who may read this folder."))
         return
-    names = {item.name for item in items}
-    if inside and "settings.json" in names and names & {".lock", "metrics.csv"}:
+    if inside and _is_run(folder):
         return
     above = above | {os.path.realpath(folder)}
     for item in (item for item in items if not _STRAY.match(item.name)):
@@ -81,10 +87,10 @@ def _walk(folder: str, inside: str, above: set[str], lost: list[Skipped]) -> Ite
 
 
 def _selected(chosen: Selection, lost: list[Skipped]) -> list[str]:
-    ids = set[str]()
+    ids, in_run = set[str](), cache(lambda folder: _is_run(chosen.folder / folder))
     for path in chosen.paths:
-        id = path.relative_to(chosen.folder).as_posix()
-        if not _STRAY.match(path.name):
+        id = (inside := path.relative_to(chosen.folder)).as_posix()
+        if not any(map(_STRAY.match, inside.parts)) and not any(map(in_run, inside.parents[:-1])):
             ids.update(_walk(str(path), f"{id}/", set(), lost) if path.is_dir() else [id])
     return sorted(ids, key=lambda id: id.split("/"))
 

@@ -30,7 +30,7 @@ from .labels import apply_table
 from .layouts import recognise
 from .scene_layouts import find_layout
 from ..formats.files import about, open_file, read, why_unreadable
-from ..formats.foreign import as_array, from_geometry, is_geometry
+from ..formats.foreign import is_geometry, to_shape
 
 # %% ../../nbs/09_data/14_loading.ipynb #486ec0c7
 type Data = PathLike | Array | Shape | Dataset | Sequence[Any]
@@ -78,11 +78,7 @@ def is_one_shape(data: Any) -> bool:
 
 def as_shape(item: Any) -> Shape:
     """The shape that a file, an array, a tensor or another library's object holds."""
-    if isinstance(item, Shape):
-        return item
-    if is_path(item):
-        return read(item)
-    return from_geometry(item) if is_geometry(item) else Shape(as_array(item))
+    return read(item) if is_path(item) else to_shape(item)
 
 
 def lone_entries(path: PathLike) -> list[Entry]:

@@ -22,6 +22,7 @@ from ..core.files import PathLike, check_writable, whole_file
 from ..core.output import note
 from ..core.shape import Shape
 from .arrays import Contents, open_arrays
+from .foreign import to_shape
 from .limits import MOST_BYTES
 
 # %% ../../nbs/10_formats/20_files.ipynb #79fc1388
@@ -152,7 +153,7 @@ def write(path: PathLike, shape: Any) -> None:
     `.ply`, `.npz` and `.obj` take clouds and meshes, and `.stl` only meshes. Text tables, `.las`
     and `.laz` take clouds. OBJ keeps only normals and colours, and STL only the triangles.
     """
-    path, shape = Path(path), shape if isinstance(shape, Shape) else Shape(shape)
+    path, shape = Path(path), to_shape(shape)
     with about(path):
         if shape.faces is not None:
             check_choice("way to write a mesh as", path.suffix.lower(), MESH_WRITERS)

@@ -7,6 +7,7 @@ __all__ = ['Model', 'load']
 
 # %% ../../nbs/08_models/03_model.ipynb #3316940b
 from collections.abc import Callable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -88,12 +89,13 @@ class Model:
         """Its preprocessing, if it is a model for scenes."""
         return self.preprocessing if isinstance(self.preprocessing, Tiling) else None
 
+    def _numbers(self) -> list[int]:
+        """The classes as whole numbers, if that is what they all are."""
+        return [*map(int, self.classes)] if all(map(str.isdecimal, self.classes)) else []
+
     def class_codes(self) -> Array:
         """The number to write for each class: the one that it had, or else its place."""
-        numbered = all(name.isdecimal() for name in self.classes)
-        return np.array(
-            self.codes or ([*map(int, self.classes)] if numbered else range(len(self.classes)))
-        )
+        return np.array(self.codes or self._numbers() or range(len(self.classes)))
 
     def posed(self, pose: str | None) -> Model:
         """The same weights under another `pose`. A head is dropped, since it fits only its own."""
@@ -192,7 +194,8 @@ class Model:
         `scale` turns their units into those of training.
         """
         if self.tiling:
-            return self.scene_reader().each(data, up, scale, self.scene_reader().features)
+            reader = self.scene_reader()
+            return reader.each(data, up, scale, reader.features)
 
         def describe(sample: Sample, points: Array) -> Array:
             posed = self.posed(pose)
@@ -216,8 +219,13 @@ class Model:
         return SceneReader(self.tiling, self.backbone, self.head)
 
     def as_module(self) -> PointEncoder:
-        """A plain `nn.Module` from raw `(batch, n, 3)` to embeddings, on this model's weights."""
-        return PointEncoder(self.backbone, self.preprocessing)
+        """A plain `nn.Module` from raw `(batch, n, 3)` to embeddings, on a copy of the weights."""
+        return PointEncoder(deepcopy(self.backbone), self.preprocessing)
+
+    @staticmethod
+    def from_module(module: PointEncoder) -> Model:
+        """The way back from `as_module`. A head and a search metric fitted the old weights only."""
+        return Model(deepcopy(module.backbone).eval(), module.preprocessing)
 
     def require_head(self) -> Head:
         """The head, or an error that says how to get one."""
@@ -261,7 +269,8 @@ class Model:
         if task == "regress":
             raise InputError("This model predicts a number, not a class. Use predict.")
         if self.tiling:
-            return self.scene_reader().each(data, up, scale, self.scene_reader().probabilities)
+            reader = self.scene_reader()
+            return reader.each(data, up, scale, reader.probabilities)
         if task == "classify":
             return self.outputs(self.dataset_for(data, up=up).samples)
         return self._each_shape(
@@ -279,8 +288,7 @@ class Model:
         if task != "segment":
             outputs = self.outputs(self.dataset_for(data, up=up).samples)
             return outputs if task == "regress" else np.array(self.classes)[outputs.argmax(axis=1)]
-        numbered = all(name.isdecimal() for name in self.classes)
-        names = np.array([*map(int, self.classes), -1] if numbered else [*self.classes, ""])
+        names = np.array([*self._numbers(), -1] if self._numbers() else [*self.classes, ""])
         if self.tiling:
             reader = self.scene_reader()
             return reader.each(data, up, scale, lambda frames: names[reader.labels(frames)])

@@ -18,7 +18,7 @@ from ..core.files import PathLike, check_writable
 from ..core.memory import reusing_memory
 from ..core.output import Result, listed, note
 from ..core.shape import Array
-from ..core.wildcards import expanded
+from ..core.wildcards import Selection, expanded
 from ..data.dataset import Skipped
 from ..data.loading import Data, is_path
 from ..devices.launching import across_devices
@@ -36,6 +36,10 @@ def _check_destination(path: Path) -> None:
     check_writable(path.parent)
     if path.exists() and not is_index(path):
         raise InputError(f"{path} exists and is not an index. Choose another --out.")
+
+
+def _portable(path: Any) -> str:
+    return Path(path).resolve().as_posix() if path else ""
 
 
 def _old_index(out: PathLike | None, update: bool) -> Index | None:
@@ -74,7 +78,7 @@ def make_index(
     **reading: Any,
 ) -> tuple[Array, EmbedResult]:
     """`embed`, with an account of what it did."""
-    old = from_first(lambda: _old_index(out, update))
+    data, old = expanded(data), from_first(lambda: _old_index(out, update))
     network = old.network(model, device) if old else load(model, device, pose)
     for name, asked, kept in [("up", up, old.up), ("pose", pose, old.pose)] if old else []:
         if asked and kept and asked != kept:
@@ -108,9 +112,10 @@ def make_index(
             np.array(dataset.ids),
             np.array([sample.radius for sample in dataset.samples]),
             digests,
-            model=BUNDLED if network.path == BUNDLED_FILE else str(network.path or ""),
+            model=BUNDLED if network.path == BUNDLED_FILE else _portable(network.path),
             model_fingerprint=network.fingerprint,
-            root=str(Path(expanded(data)).resolve()) if is_path(data) else "",
+            root=_portable(data if is_path(data) else None),
+            selected=isinstance(data, Selection),
             up=dataset.up or "",
             pose=(used := network.preprocessing.pose),
             metric=np.asarray(network.metrics.get(used, [])),

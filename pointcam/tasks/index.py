@@ -24,6 +24,7 @@ from ..core.errors import InputError
 from ..core.files import PathLike, whole_file
 from ..core.releases import check_format
 from ..core.shape import Array
+from ..core.wildcards import Selection
 from ..data.dataset import Dataset
 from ..data.loading import load_dataset
 from ..formats.files import about, reading
@@ -50,6 +51,7 @@ class Index:
     up: str = ""
     pose: str = "fixed"
     metric: Array = field(default_factory=lambda: np.empty(0))
+    selected: bool = False
     path: Path | None = None
     _network: Model | None = None
 
@@ -111,10 +113,15 @@ class Index:
             return self.path.parent / os.path.relpath(place, self.folder)
         return Path(place)
 
+    def _own_files(self, root: Path) -> Selection:
+        """A shape's id is its file's path, and then any name that it has within a stack."""
+        places = {place for id in self.ids for place in (root / id, *(root / id).parents)}
+        return Selection(root, tuple(sorted(filter(Path.is_file, places))))
+
     def shapes(self, read: Callable[..., Dataset] = load_dataset) -> Dataset:
         """Those of the index's shapes that are still on disk, read again."""
-        if self.root and self.locate(self.root).exists():
-            found = read(self.locate(self.root), up=self.up or None)
+        if self.root and (root := self.locate(self.root)).exists():
+            found = read(self._own_files(root) if self.selected else root, up=self.up or None)
             if len(rows := np.flatnonzero(np.isin(found.ids, self.ids))):
                 return found.take(rows)
         where = f"are no longer in {self.root}" if self.root else "did not come from one path"
@@ -146,7 +153,7 @@ class Index:
 
     def save(self, path: Path) -> None:
         """Write the index, whole or not at all."""
-        self.path, self.folder = path, str(path.resolve().parent)
+        self.path, self.folder = path, path.resolve().parent.as_posix()
         with whole_file(path) as partial, partial.open("wb") as file:
             arrays = {name: getattr(self, name) for name in _STORED}
             np.savez(file, format=FORMAT, release=__version__, **arrays)
@@ -173,5 +180,5 @@ def load_index(path: PathLike | Index) -> Index:
         with np.load(path) as stored:
             check_format("It", str(stored["format"]), FORMAT, str(stored.get("release", "")))
             arrays: dict[str, Any] = {name: stored[name] for name in _STORED}
-    arrays |= {name: str(array) for name, array in arrays.items() if not array.ndim}
+    arrays |= {name: array.item() for name, array in arrays.items() if not array.ndim}
     return Index(**arrays, path=Path(path))

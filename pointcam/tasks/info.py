@@ -15,6 +15,7 @@ import numpy as np
 
 from ..core.output import Result
 from ..core.shape import Shape
+from ..core.wildcards import expanded
 from ..data.dataset import Skipped
 from ..data.loading import Data, HoldsScenes, as_shape, is_one_shape, is_path, load_dataset
 from ..data.scenes import load_scenes
@@ -115,7 +116,7 @@ def info(
     no_labels: bool = False,
 ) -> ShapeInfo | DatasetInfo:
     """Describe one shape, or a collection. The arguments are those of `load_dataset`."""
-    if is_one_shape(data):
+    if is_one_shape(data := expanded(data)):
         with about(data if is_path(data) else "The shape"):
             return _describe(
                 open_file(Path(str(data))).shape(0) if is_path(data) else as_shape(data)

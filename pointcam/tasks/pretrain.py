@@ -31,7 +31,14 @@ from ..objectives.point_mae import PointMAE
 from ..objectives.pointcam import PointCAM
 from ..pictures.clouds import draw_cloud
 from ..pictures.report import Panel, draw_curves, draw_map, write_report
-from .methods import Method, build_objective, choose_method, name_of, with_options
+from pointcam.tasks.methods import (
+    Method,
+    build_objective,
+    choose_method,
+    code_hash,
+    name_of,
+    with_options,
+)
 from .presets import Preset, choose_preset
 from .scene_pretraining import pretrain_on_scenes
 from .scene_start import SceneOptions, about_scenes, refuse_options, scene_model
@@ -143,7 +150,8 @@ def pretrain(
     """
     model = None if model is None else load(model)
     is_scene = about_scenes(data, model, scene, voxel=voxel, frames=frames)
-    method = choose_method(method, is_scene, masks != "adversarial" or unequal_masks or fine_masks)
+    sets_masks = masks != "adversarial" or unequal_masks or fine_masks or one_mask is not None
+    method = choose_method(method, is_scene, sets_masks)
     recipe = with_options(
         choose_preset(preset), unequal_masks, one_mask=one_mask, fine_masks=fine_masks
     )
@@ -187,6 +195,8 @@ def pretrain(
             else build_objective(method, masks, trained.backbone, recipe)
         )
     settings = run_settings(trained, dataset, plan, asdict(recipe))
+    if own := [code_hash(part) for part in (method, masks) if not isinstance(part, str)]:
+        settings["the_hash_of_your_code"] = own
 
     with held_run(out, settings) as run:
         if finished := finished_model(run, Summary, dataset, device):

@@ -20,6 +20,7 @@ from ..core.files import PathLike, check_picture, whole_file
 from ..core.output import Result
 from ..core.sample import TURNS, upright
 from ..core.shape import Array, Shape
+from ..core.wildcards import expanded
 from ..data.loading import Data, as_shape, is_one_shape, is_path, load_dataset, lone_entries
 from ..data.scenes import holds_scenes, load_scenes
 from ..geometry.surface import sample_surface
@@ -158,7 +159,7 @@ def show(
     Any
         A k3d plot for one shape in a notebook or as HTML, and otherwise a matplotlib figure.
     """
-    path = None if out is None else Path(out)
+    data, path = expanded(data), None if out is None else Path(out)
     check_picture(path, [".png", ".html"])
     check_choice("up axis", up or "z", TURNS)
     turnable = path.suffix.lower() == ".html" if path else "IPython" in sys.modules

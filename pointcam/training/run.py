@@ -17,6 +17,7 @@ from filelock import FileLock, Timeout
 
 from ..core.errors import InputError
 from ..core.files import PARTIAL, PathLike, check_writable, whole_file, write_table
+from ..core.output import note
 
 # %% ../../nbs/04_training/04_run.ipynb #5880dc77
 @dataclass(frozen=True)
@@ -45,7 +46,10 @@ class Run:
 
     def write_metrics(self, rows: list[dict[str, float]]) -> None:
         """Write `metrics.csv`. A monitor's cell is blank in the rows where it did not run."""
-        write_table(self.folder / "metrics.csv", rows)
+        try:
+            write_table(self.folder / "metrics.csv", rows)
+        except PermissionError:  # On Windows, a spreadsheet locks the file that it shows.
+            note("metrics.csv is locked, so it was not updated. Close it in the other program.")
 
     def finish(self, summary: dict[str, Any]) -> None:
         """Record the result, and drop the checkpoint."""

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+import pointcam
 from pointcam import InputError, load_dataset, read, write
 from pointcam.data import collecting
 
@@ -87,12 +88,22 @@ def test_only_what_changed_is_read_again(folder_of, reads):
 
     times = (root / "a.ply").stat()
     (root / "a.ply").write_bytes((root / "b.ply").read_bytes())
-    os.utime(root / "a.ply", ns=(times.st_atime_ns, times.st_mtime_ns))
+    if os.name == "posix":  # Only there does a file keep a second time of change.
+        os.utime(root / "a.ply", ns=(times.st_atime_ns, times.st_mtime_ns))
     (root / "c.ply").rename(root / "d.ply")
     second = load_dataset(root)
     assert (second.ids, reads[3:]) == (["a.ply", "b.ply", "d.ply"], ["a.ply", "d.ply"])
     assert second.likeness.tolist() == first.likeness[[1, 1, 2]].tolist()
     assert load_dataset(root, up="y").likeness[0] != second.likeness[0]
+
+
+def test_a_pattern_neither_reads_nor_forgets_the_rest_of_its_folder(folder_of, reads, tmp_path):
+    root = folder_of("a.ply", "b.ply", "c.xyz")
+    pointcam.embed(root / "*.ply", tmp_path / "index.npz")
+    assert pointcam.load_index(tmp_path / "index.npz").shapes().ids == sorted(reads)
+    for data in (root, root / "*.ply", root):
+        load_dataset(data)
+    assert sorted(reads) == ["a.ply", "b.ply", "c.xyz"]
 
 
 @pytest.mark.parametrize("pattern", ["*/*.pack", "*/index.json"])

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 
@@ -21,6 +23,12 @@ def test_a_command_reads_the_same_whoever_expands_the_pattern(folder_of, command
             indexes.append(pointcam.load_index(tmp_path / "a.npz"))
         assert (indexes[0].root, [*indexes[0].ids]) == (indexes[1].root, [*indexes[1].ids])
         assert len(indexes[0].shapes()) == count
+
+
+def test_a_pattern_passes_over_runs(folder_of, run):
+    shutil.copytree(run, (root := folder_of("a.npz", "b.npz")) / "run")
+    assert pointcam.load_dataset(root / "**/*.npz").ids == ["a.npz", "b.npz"]
+    assert pointcam.info(root / "a*").points == 64
 
 
 def test_scans_and_scenes_take_patterns(folder_of, command, tmp_path):

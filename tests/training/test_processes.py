@@ -29,7 +29,6 @@ from pointcam.training import loop
 from pointcam.training.plan import Plan
 from pointcam.training.step import Stepper
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="It needs POSIX signals.")
 cloudpickle.register_pickle_by_value(sys.modules[__name__])
 QUICK = {"batch_size": 8, "device": "cpu"}
 

@@ -37,7 +37,6 @@ app(sys.argv[3:])
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It needs POSIX signals.")
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signals.")
 def test_a_run_stopped_five_times_equals_one_never_stopped(dataset, tmp_path):
     data = tmp_path / "shapes.npz"
     np.savez(data, points=[sample.points for sample in dataset.samples], labels=dataset.labels)
@@ -137,3 +136,14 @@ def test_every_preset_trains(dataset, name, masks, precision):
     few = dataset.take(range(2))
     model = pointcam.pretrain(few, preset=preset, masks=masks, steps=1, precision=precision)
     assert model.summary.steps == 1 and np.isfinite(model.embed(few)).all()
+
+
+def test_an_edited_strategy_does_not_get_the_old_result(dataset, tmp_path):
+    def pretrain(share):
+        masks = RandomMasks()
+        masks.share = share
+        return pointcam.pretrain(dataset.take(range(8)), tmp_path, masks=masks, steps=1)
+
+    assert pretrain(0.3).fingerprint == pretrain(0.3).fingerprint
+    with pytest.raises(InputError, match="the hash of your code was"):
+        pretrain(0.4)
