@@ -27,8 +27,12 @@ def ridge_planes(features: Tensor, values: Tensor) -> Tensor:
     """A plane, with its bias last, for each of `PENALTIES`. One decomposition serves them all."""
     x, y = features.double(), values.double()
     centred = x - x.mean(dim=0)
-    spectrum, basis = torch.linalg.eigh(centred.T @ centred)
-    weights = ((y - y.mean()) @ centred @ basis / (spectrum + PENALTIES[:, None])) @ basis.T
+    # With fewer shapes than channels, the products of shapes are the smaller matrix.
+    few = len(x) < x.shape[1]
+    spectrum, basis = torch.linalg.eigh(centred @ centred.T if few else centred.T @ centred)
+    known = y - y.mean() if few else (y - y.mean()) @ centred
+    solved = (known @ basis / (spectrum + PENALTIES[:, None])) @ basis.T
+    weights = solved @ centred if few else solved
     return torch.cat([weights, (y.mean() - weights @ x.mean(dim=0))[:, None]], dim=1).float()
 
 # %% ../../nbs/07_evaluation/07_linear_heads.ipynb #72570ebf

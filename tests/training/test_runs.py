@@ -58,25 +58,28 @@ def test_a_run_stopped_five_times_equals_one_never_stopped(dataset, tmp_path):
     assert not (tmp_path / "stopped/checkpoint.safetensors").exists()
 
 
-class Failing(RandomMasks):
-    """Random masks, until the fourth step calls `fail`."""
+FAULT = {"fail": None}
 
-    steps, fail = 0, None
+
+class Failing(RandomMasks):
+    """Random masks, until the fourth step calls the fault."""
+
+    steps = 0
 
     def forward(self, patches, tokens):
         self.steps += self.training
         masks = super().forward(patches, tokens)
-        return Failing.fail(masks) if self.steps == 4 and Failing.fail else masks
+        return FAULT["fail"](masks) if self.steps == 4 and FAULT["fail"] else masks
 
 
 def test_minutes_resume_with_the_time_that_is_left(dataset, tmp_path, monkeypatch, request):
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
     options = {"minutes": 0.05, "batch_size": 4, "masks": Failing()}
-    monkeypatch.setattr(Failing, "fail", lambda masks: signal.raise_signal(signal.SIGINT) or masks)
+    monkeypatch.setitem(FAULT, "fail", lambda masks: signal.raise_signal(signal.SIGINT) or masks)
     with pytest.raises(KeyboardInterrupt):
         pointcam.pretrain(dataset, tmp_path, **options)
-    monkeypatch.setattr(Failing, "fail", None)
+    monkeypatch.setitem(FAULT, "fail", None)
     progress, step = [], loop.Stepper.__call__
     monkeypatch.setattr(
         loop.Stepper, "__call__", lambda *given: progress.append(given[2]) or step(*given)
@@ -86,7 +89,7 @@ def test_minutes_resume_with_the_time_that_is_left(dataset, tmp_path, monkeypatc
 
 
 def test_a_loss_that_is_not_finite_leaves_good_weights(dataset, tmp_path, monkeypatch):
-    monkeypatch.setattr(Failing, "fail", lambda masks: masks._replace(penalty=masks.penalty / 0))
+    monkeypatch.setitem(FAULT, "fail", lambda masks: masks._replace(penalty=masks.penalty / 0))
     with pytest.raises(JobError, match="mask penalty became nan at step 4"):
         pointcam.pretrain(dataset, tmp_path, steps=9, batch_size=4, masks=Failing())
     assert np.isfinite(pointcam.load(tmp_path).embed(dataset)).all()
@@ -100,7 +103,7 @@ def test_a_full_disk_leaves_the_last_checkpoint(dataset, tmp_path, monkeypatch):
     write, options = Path.write_bytes, {"steps": 6, "batch_size": 4, "masks": Failing()}
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
         patch.setattr(loop, "CHECKPOINT_SECONDS", 0)
-        patch.setattr(Failing, "fail", lambda m: patch.setattr(Path, "write_bytes", half) or m)
+        patch.setitem(FAULT, "fail", lambda m: patch.setattr(Path, "write_bytes", half) or m)
         pointcam.pretrain(dataset, tmp_path, **options)
     assert pointcam.pretrain(dataset, tmp_path, **options).summary.first_step == 3
 
