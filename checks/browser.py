@@ -38,7 +38,8 @@ def offline_page(faults: list[str]) -> Iterator[Page]:
 
 def settled(view: Locator) -> bytes:
     """A picture of `view`, once it has had time to draw."""
-    view.page.wait_for_timeout(3000)
+    view.scroll_into_view_if_needed()
+    view.page.wait_for_timeout(4000)
     return view.screenshot()
 
 

@@ -9,7 +9,7 @@ from urllib.parse import unquote, urldefrag
 from browser import ROOT, SCREENSHOTS, drag, offline_page, settled
 
 SITE = ROOT / "_docs"
-PICTURED = ["index", "course", "reference/speed", "tutorials/las_file", "01_geometry/11_chamfer"]
+PICTURED = ["index", "course", "reference/speed", "tutorials/las_file", "01_geometry/chamfer"]
 FACTS = """() => ({
     links: [...document.querySelectorAll("a[href]")].map(a => a.href),
     ids: [...document.querySelectorAll("[id]")].map(e => e.id),
@@ -33,8 +33,8 @@ with offline_page(faults) as page:
     before = settled(view := page.locator("iframe").first)
     page.screenshot(path=SCREENSHOTS / "landing.png")
     drag(view)
-    if settled(view) == before:
-        faults.append("The landing page's shape does not turn.")
+    if len(before) < 10_000 or settled(view) == before:  # A blank picture is a small file.
+        faults.append("The landing page's shape does not draw, or does not turn.")
     page.locator("#quarto-search input").fill("Sinkhorn")
     page.locator(".search-result-link").first.wait_for()
     page.screenshot(path=SCREENSHOTS / "search.png")
@@ -51,6 +51,7 @@ with offline_page(faults) as page:
 for name, found in facts.items():
     for link in {link for link in found["links"] if link.startswith(home)}:
         target, anchor = map(unquote, urldefrag(link.removeprefix(home)))
+        target += "index.html" * (SITE / target).is_dir()
         if not (SITE / target).exists() or anchor and anchor not in facts[target]["ids"]:
             faults.append(f"{name} has a broken link to {target}#{anchor}")
 

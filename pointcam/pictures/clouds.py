@@ -133,9 +133,10 @@ def rotatable(points: Array, values: Any = None, names: Sequence[str] = ()) -> A
     import k3d
 
     centred = points - points.mean(axis=0)
-    unit = (centred / (np.abs(centred).max() or 1)).astype(np.float32)
+    unit = (centred / (np.linalg.norm(centred, axis=1).max() or 1)).astype(np.float32)
     colours = packed(colours_of(unit[:, 2] if values is None else values))
-    plot = k3d.plot(grid_visible=False, menu_visibility=False, height=400)
+    plot = k3d.plot(grid_visible=False, menu_visibility=False, height=400, camera_auto_fit=False)
+    plot.camera = [*(2.1 * _CAMERA[:, 2]).tolist(), 0, 0, 0, 0, 0, 1]  # The eye, its aim, and up.
     size, shader = 1.6 / len(unit) ** 0.5, "3d" if len(unit) <= 20_000 else "flat"
     plot += k3d.points(unit, colors=colours, point_size=size, shader=shader)
     if key := _legend(values, names):
