@@ -5,8 +5,10 @@
 # %% auto #0
 __all__ = ['require_poisson', 'fit_surface']
 
-# %% ../../nbs/06_surfaces/05_poisson.ipynb #536cb7f3
+# %% ../../nbs/06_surfaces/05_poisson.ipynb #06fcda95
+import io
 import math
+from contextlib import redirect_stdout
 from importlib import import_module
 
 import numpy as np
@@ -21,7 +23,8 @@ from ..geometry.tree import Tree
 def require_poisson() -> None:
     """Refuse to go on without the extra that has the solver."""
     try:
-        import_module("open3d")
+        with redirect_stdout(io.StringIO()):  # In a notebook, it announces its viewer.
+            import_module("open3d")
     except ModuleNotFoundError as error:
         raise InputError('Meshing needs an extra. Run pip install "pointcam[poisson]".') from error
     except ImportError as error:
