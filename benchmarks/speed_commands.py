@@ -18,10 +18,9 @@ from pointcam.tasks.presets import PRESETS
 
 
 def write_clouds(folder, count):
-    """In ModelNet's layout, with a fifth for testing, so that `reproduce` can read them too."""
     for i in range(count):
-        name, split = list(DESIGNS)[i % len(DESIGNS)], "train" if i % 5 else "test"
-        pointcam.write(folder / name / split / f"{i}.ply", procedural_cloud(name, i, 2048).points)
+        name = list(DESIGNS)[i % len(DESIGNS)]
+        pointcam.write(folder / name / f"{i}.ply", procedural_cloud(name, i, 2048).points)
 
 
 def both_ways(name, *inputs, cold=False, **options):
@@ -70,7 +69,9 @@ def on_folders(folder):
     pointcam.finetune(pointcam.procedural_dataset(120), run, steps=3)
     brief = {"out": out, "preset": "tiny", "steps": 5}
     for count in (300, 3000):
-        write_clouds(data := folder / str(count) / "modelnet40", count)
+        write_clouds(
+            data := folder / str(count) / "modelnet40", count
+        )  # `reproduce` needs that name.
         jobs = {
             "`info`": (data, {"cold": True}),
             "`embed`": (data, {"out": index, "cold": True}),

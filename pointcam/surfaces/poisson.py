@@ -39,6 +39,7 @@ def _solve(points: Array, normals: Array, depth: int) -> tuple[Array, Array]:
 
     cloud = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(points))
     cloud.normals = open3d.utility.Vector3dVector(normals.astype(float))
+    # More threads gain little, and give the triangles in a new order each time.
     mesh, _ = open3d.geometry.TriangleMesh.create_from_point_cloud_poisson(
         cloud, depth, n_threads=1
     )
