@@ -63,7 +63,8 @@ def searching(model, folder):
     for count in (1000, 100_000):
         rows = rng.choice(small.embeddings, count)
         rows += rng.normal(0, 0.1, rows.shape).astype(np.float32)
-        index = replace(small, embeddings=rows, ids=np.arange(count).astype(str))
+        ids, sizes = np.arange(count).astype(str), np.ones(count)
+        index = replace(small, embeddings=rows, ids=ids, sizes=sizes)
         peer = NearestNeighbors(metric="cosine").fit(rows)
         row = versus(
             partial(pointcam.search, query, index),

@@ -92,5 +92,22 @@ def test_the_speed_page_has_two_sizes_of_each_command(name):
     assert (ROOT / "nbs/reference/speed.md").read_text("utf-8").count(f"\n| `{name}`") >= 2
 
 
+def test_the_readmes_headline_figures_are_the_measured_ones():
+    def rows(name):
+        return json.loads((ROOT / f"benchmarks/results/{name}.json").read_bytes())["rows"]
+
+    tiny, steps = rows("modelnet40")["tiny: mean"], rows("speed_steps")
+    readme = " ".join((ROOT / "README.md").read_text("utf-8").split())
+    for claim in [
+        f"probe at {rows('bundled')['modelnet']['accuracy']:.3f}",
+        f"{tiny['accuracy']:.3f}, against {tiny['untrained_accuracy']:.3f} untrained",
+        f"points in {rows('scenes')['large']['10000000']['wall_seconds']:.0f} seconds",
+        f"{rows('surfaces')['speed']['PCA normals, k = 30']['ratio']:.1f} times as fast as with",
+        f"{steps['`paper`']['ratio']:.1f} times as fast as its plain form",
+        f"or {steps['`paper`, `--one-mask`']['ratio']:.1f} with",
+    ]:
+        assert claim in readme
+
+
 def test_the_citation_names_this_version():
     assert f"\nversion: {pointcam.__version__}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
