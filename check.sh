@@ -25,4 +25,4 @@ lint-imports --no-logo
 # pytest runs the tutorials and the landing page, with their budgets cut.
 export OMP_NUM_THREADS=1
 nbdev-test --n-workers 2 --skip-folder-re '^[_.]|tutorials' --skip-file-re '^[_.]|^index'
-pytest -q -n 2
+pytest -q -n 2 --dist worksteal
