@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Every check of the project. It installs what it needs into .venv.
+# The checks of the project. It installs what it needs into .venv.
+# --slow adds the two lessons that train longest, and the tests that start many processes.
 set -euo pipefail
 cd "$(dirname "$0")"
 
@@ -20,9 +21,13 @@ diff -r -x __init__.py -x __main__.py -x __pycache__ -x py.typed -x weights poin
 
 ruff check
 ruff format --check
-mypy
 lint-imports --no-logo
-# pytest runs the tutorials and the landing page, with their budgets cut.
+
+skipped='|_demo|_motion' marks='not slow'
+if [ "${1:-}" = --slow ]; then skipped='' marks=''; fi
 export OMP_NUM_THREADS=1
-nbdev-test --n-workers 2 --skip-folder-re '^[_.]|tutorials' --skip-file-re '^[_.]|^index'
-pytest -q -n 2 --dist worksteal
+mypy &
+# pytest runs the tutorials and the landing page, with their budgets cut.
+nbdev-test --n-workers 2 --skip-folder-re '^[_.]|tutorials' --skip-file-re "^[_.]|^index$skipped"
+wait $!
+pytest -q -n 2 --dist worksteal -m "$marks"

@@ -1,9 +1,10 @@
-"""The code of the README and the tutorials, with every budget cut to two steps."""
+"""The code of the README and the tutorials, with budgets cut to two steps of a lighter `tiny`."""
 
 import json
 import re
 import runpy
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -14,6 +15,7 @@ import pointcam
 from pointcam import cli
 from pointcam.data.procedural import procedural_mesh
 from pointcam.data.sculptures import sculpted_cloud
+from pointcam.tasks.presets import PRESETS
 from pointcam.training.plan import Plan
 
 ROOT = Path(__file__).parents[1]
@@ -30,6 +32,10 @@ def run_blocks(command, monkeypatch, tmp_path):
         vars(plan).update(steps=2, minutes=None)
 
     monkeypatch.setattr(Plan, "__post_init__", cut)
+    tiny = PRESETS["tiny"]
+    quick = replace(tiny, backbone=replace(tiny.backbone, patches=12), validation_shapes=24)
+    monkeypatch.setitem(PRESETS, "tiny", quick)
+    monkeypatch.setattr("pointcam.tasks.demo.demo_dataset", lambda: pointcam.procedural_dataset(60))
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.setattr(plt, "show", plt.close)
 

@@ -53,6 +53,7 @@ def test_the_module_prepares_clouds_as_embed_does(fill, count, grid):
     assert_allclose(model.as_module()(clouds).detach(), model.embed(clouds), atol=2e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["hierarchy", "pointnet2", "dgcnn", "point-transformer"])
 def test_other_backbones_are_exported(name, dataset, tmp_path):
     model = untrained(name).untrained(dataset.samples)

@@ -77,6 +77,7 @@ class Stopping(RandomMasks):
 posix_only = pytest.mark.skipif(os.name != "posix", reason="It names POSIX signals or interfaces.")
 
 
+@pytest.mark.slow
 @posix_only
 @pytest.mark.parametrize("name, saved", [("SIGKILL", (2, 3)), ("SIGTERM", (4,))])
 def test_when_one_process_ends_all_stop_and_one_can_go_on(dataset, tmp_path, name, saved):
@@ -88,6 +89,7 @@ def test_when_one_process_ends_all_stop_and_one_can_go_on(dataset, tmp_path, nam
     assert summary.first_step in saved and summary.steps == 6
 
 
+@pytest.mark.slow
 @posix_only
 def test_two_nodes_on_loopback_write_one_run_and_equal_two_devices(dataset, tmp_path):
     data = tmp_path / "shapes.npz"
@@ -117,6 +119,7 @@ def test_two_nodes_on_loopback_write_one_run_and_equal_two_devices(dataset, tmp_
     )
 
 
+@pytest.mark.slow
 def test_fine_tuning_and_embedding_span_processes(dataset, model, tmp_path):
     tuned = pointcam.finetune(dataset, tmp_path, model=model, minutes=0.01, devices=2, **QUICK)
     held_out = dataset.take(dataset.rows("test"))

@@ -37,6 +37,7 @@ app(sys.argv[3:])
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It needs POSIX signals.")
+@pytest.mark.slow
 def test_a_run_stopped_five_times_equals_one_never_stopped(dataset, tmp_path):
     data = tmp_path / "shapes.npz"
     np.savez(data, points=[sample.points for sample in dataset.samples], labels=dataset.labels)
