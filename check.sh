@@ -1,15 +1,16 @@
 #!/usr/bin/env bash
 # The checks of the project. It installs what it needs into .venv.
-# --slow adds the two lessons that train longest, and the tests that start many processes.
+# --slow adds the three lessons that train longest, and the tests that start many processes.
 set -euo pipefail
 cd "$(dirname "$0")"
 
 if [ -z "${VIRTUAL_ENV:-}" ]; then
   [ -d .venv ] || python3 -m venv .venv
   source .venv/bin/activate
-  pip install --quiet -c constraints.txt -e ".[dev]"
+  pip install --quiet --no-compile -c constraints.txt -e ".[dev]"
 fi
 export MPLBACKEND=Agg
+unset PYTHONDONTWRITEBYTECODE  # Python compiles only what is imported, and only once.
 
 # The package must be what the notebooks export, and the notebooks must be clean.
 copy=$(mktemp -d)
@@ -23,7 +24,7 @@ ruff check
 ruff format --check
 lint-imports --no-logo
 
-skipped='|_demo|_motion' marks='not slow'
+skipped='|_demo|_motion|_finetune' marks='not slow'
 if [ "${1:-}" = --slow ]; then skipped='' marks=''; fi
 export OMP_NUM_THREADS=1
 mypy &
